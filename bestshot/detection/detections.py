@@ -1,0 +1,106 @@
+"""The faces of one image, and the interface of whatever finds them."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bestshot.arrays import Array
+from bestshot.boxes import areas, intersections
+
+
+class Detections:
+    """Faces as parallel arrays.
+
+    Args:
+        box_xywh: (N, 4) boxes in pixels.
+        confidence: (N,) from 0 to 1. The default is 1.
+        landmarks_xy: (N, 5, 2): the eyes, the nose tip and the mouth's corners, from the image's left to its right.
+            NaN where unknown, which is the default.
+        track: (N,) integers from your own tracker, which then replaces ours.
+    """
+
+    __slots__ = ("box_xywh", "confidence", "landmarks_xy", "track")
+
+    def __init__(
+        self,
+        box_xywh: ArrayLike = (),
+        confidence: ArrayLike | None = None,
+        landmarks_xy: ArrayLike | None = None,
+        track: ArrayLike | None = None,
+    ) -> None:
+        self.box_xywh = _column("box_xywh", box_xywh, (len(np.atleast_1d(box_xywh)), 4))
+        count = len(self.box_xywh)
+        self.confidence = np.ones(count) if confidence is None else _column("confidence", confidence, (count,))
+        self.landmarks_xy = (
+            np.full((count, 5, 2), np.nan)
+            if landmarks_xy is None
+            else _column("landmarks_xy", landmarks_xy, (count, 5, 2))
+        )
+        self.track = None if track is None else _column("track", track, (count,), np.int64)
+
+    def __len__(self) -> int:
+        return len(self.box_xywh)
+
+    def __getitem__(self, rows: Array | list[int] | slice) -> "Detections":
+        track = None if self.track is None else self.track[rows]
+        return Detections(self.box_xywh[rows], self.confidence[rows], self.landmarks_xy[rows], track)
+
+    def __repr__(self) -> str:
+        return f"Detections({self.box_xywh.round(1).tolist()}, confidence={self.confidence.round(2).tolist()})"
+
+    @staticmethod
+    def join(parts: Sequence["Detections"]) -> "Detections":
+        if len(parts) < 2:
+            return parts[0] if parts else Detections()
+        return Detections(
+            np.concatenate([part.box_xywh for part in parts]),
+            np.concatenate([part.confidence for part in parts]),
+            np.concatenate([part.landmarks_xy for part in parts]),
+        )
+
+    def placed(self, scale: float | Array, origin_xy: Array | tuple[float, float] = (0, 0)) -> "Detections":
+        """The same faces in a picture where this one's pixels measure `scale` and its corner is at `origin_xy`."""
+        box = self.box_xywh.reshape(-1, 2, 2) * scale
+        box[:, 0] += origin_xy
+        return Detections(box.reshape(-1, 4), self.confidence, self.landmarks_xy * scale + origin_xy, self.track)
+
+    def distinct(self) -> "Detections":
+        """One box for each face, the most confident first."""
+        if len(self) < 2:
+            return self
+        kept = self[list(cv2.dnn.NMSBoxes(self.box_xywh.tolist(), self.confidence.tolist(), 0, 0.35))]
+        # Overlap misses a part of a face that was taken for a small face, and a box around a surer face.
+        area = areas(kept.box_xywh)
+        nested = intersections(kept.box_xywh, kept.box_xywh) > 0.8 * np.minimum(area[:, None], area[None])
+        return kept[~np.tril(nested, -1).any(axis=1)]
+
+
+def _column(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type = np.float64) -> Array:
+    array: Array = np.asarray(values, dtype)
+    if array.shape != shape and (array.size or shape[0]):
+        raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
+    return array.reshape(shape)
+
+
+class Detector(Protocol):
+    """Finds faces from about 16 px wide up to the whole image."""
+
+    colour: bool
+    """Whether it reads BGR. Grey is cheaper, as it comes straight from the decoder."""
+
+    sure: float
+    """The confidence from which a detection is nearly always a face."""
+
+    def detect(self, images: Array, floor: float) -> list[Detections]:
+        """The faces with a confidence of at least `floor` in each image of a uint8 stack."""
+
+
+def padded(images: Array, multiple: int) -> Array:
+    """The stack as float32, with black added below and to the right up to a multiple of the network's stride."""
+    count, height, width = images.shape[:3]
+    batch = np.zeros((count, height + -height % multiple, width + -width % multiple, *images.shape[3:]), np.float32)
+    batch[:, :height, :width] = images
+    return batch

@@ -1,0 +1,113 @@
+"""One branch of the siamese ResNet-10: a face's quality, and the attributes that explain it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict
+
+import numpy as np
+
+from bestshot.arrays import Array, Image
+from bestshot.errors import SettingsError
+from bestshot.quality import regions
+from bestshot.quality.align import alignment, to_image, warp
+from bestshot.runtime import WEIGHTS, Device, Network
+
+SHIPPED = WEIGHTS / "ranker.onnx"
+FORMAT = 1
+"""The version of the model file, kept in its metadata."""
+INPUT_SIDE = 64
+INPUT_WINDOW = (12, 20, 88)
+"""The part of the aligned face that the network sees: left, top and side."""
+_BATCH = 32
+
+
+class Attributes(TypedDict):
+    yaw: float
+    """Degrees; positive when the face is turned to the image's right."""
+    pitch: float
+    """Degrees; positive when it looks up."""
+    roll: float
+    """Degrees; positive when it leans clockwise."""
+    sharpness: float
+    """0 to 100."""
+    light: float
+    """0 (far too dark, burnt out or half in shadow) to 100."""
+    occlusion: float
+    """The percentage of the face that is hidden."""
+    occluded: list[str]
+    """The names of the hidden regions."""
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    """What the ranker makes of one face."""
+
+    quality: float
+    """0 to 100."""
+    sharpness: float
+    light: float
+    pose: Array
+    """Yaw, pitch and roll."""
+    hidden: Array
+    """Whether each of the 23 regions is hidden."""
+    face: float
+    """The probability that this is a face at all."""
+    appearance: Array
+    """A unit vector that is alike for one person, or zeros if the model has none."""
+
+    @property
+    def attributes(self) -> Attributes:
+        yaw, pitch, roll = (round(angle, 1) for angle in self.pose.tolist())
+        return Attributes(
+            yaw=yaw,
+            pitch=pitch,
+            roll=roll,
+            sharpness=round(self.sharpness, 1),
+            light=round(self.light, 1),
+            occlusion=round(100 * float(self.hidden @ regions.AREA_SHARES), 1),
+            occluded=[regions.NAMES[index] for index in np.flatnonzero(self.hidden)],
+        )
+
+
+def network_input(grey: Image, matrix: Array, cropped: bool = False) -> Image:
+    return warp(grey, matrix, INPUT_SIDE, INPUT_WINDOW, extend=cropped)
+
+
+class Ranker:
+    def __init__(self, model: Path | None = None, device: Device = "cpu") -> None:
+        self.network = Network(model or SHIPPED, device)
+        if self.network.metadata.get("bestshot.kind") != "ranker":
+            raise SettingsError(f"{model}: not a ranker; bestshot train makes one")
+        if self.network.metadata["bestshot.format"] != str(FORMAT):
+            raise SettingsError(f"{model}: made by a newer bestshot; upgrade to use it")
+
+    def assess(self, grey: Image, landmarks_xy: Array, cropped: bool = False) -> list[Assessment]:
+        """Assess the faces at (N, 5, 2) landmarks of a grey image.
+
+        The image's edge hides what lies beyond it, unless the image is `cropped` from a larger one.
+        """
+        matrices = alignment(landmarks_xy)
+        places = to_image(matrices, regions.CENTRES)
+        beyond = ((places < 0) | (places > grey.shape[::-1])).any(axis=2) & (not cropped)
+        rolls = np.degrees(np.arctan2(matrices[:, 0, 1], matrices[:, 0, 0]))
+        assessments = []
+        for start in range(0, len(matrices), _BATCH):
+            rows = slice(start, start + _BATCH)
+            pixels = np.array([network_input(grey, matrix, cropped) for matrix in matrices[rows]], np.float32)
+            assessments += _assessments(self.network(pixels[:, None]), rolls[rows], beyond[rows])
+        return assessments
+
+
+def _assessments(outputs: dict[str, Array], rolls: Array, beyond: Array) -> list[Assessment]:
+    count = len(rolls)
+    # In float64 the logistic keeps even extreme scores apart.
+    scores = 100 / (1 + np.exp(-outputs["scores"].astype(float)))
+    pose = outputs["pose"].astype(float)
+    pose[:, 2] += rolls  # the network sees the face levelled
+    hidden = (outputs["occlusion"] > 0) | beyond
+    face = 1 / (1 + np.exp(-outputs["face"].astype(float))) if "face" in outputs else np.ones(count)
+    appearance = outputs.get("appearance", np.zeros((count, 1), np.float32))
+    return [
+        Assessment(quality, sharpness, light, pose[row], hidden[row], float(face[row]), appearance[row])
+        for row, (quality, sharpness, light) in enumerate(scores.tolist())
+    ]

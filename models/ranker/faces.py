@@ -1,0 +1,163 @@
+"""Cut, retake and model-label the ranker's training faces. Run `models.annotate` first.
+
+    python -m models.ranker.faces SETS WORK
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from bestshot.arrays import Array
+from bestshot.boxes import intersections, sides
+from bestshot.progress import progress
+from bestshot.quality import regions
+from bestshot.quality.align import alignment
+from bestshot.training.faceset import FaceSet, row, unit
+from bestshot.training.occluders import Cutout
+from bestshot.training.retakes import CANVAS, Original, as_is, from_canvas, retake, to_canvas
+from models import annotate, sets, teachers
+from models.detector.scenes import back_of_head
+
+RETAKES = {"chokepoint": 4, "cfp": 4, "lfw": 2, "mtfl": 2, "celebamask": 4, "wider": 3, "rmfd": 2, "other": 1}
+_UNKNOWN = np.full(len(regions.NAMES), np.nan)
+_OFTEN_UNDER_HAIR = np.array([any(part in name for part in ("forehead", " ear")) for name in regions.NAMES])
+
+
+@dataclass(frozen=True)
+class Subject:
+    set: str
+    face: Original
+    pose: Array
+    person: str
+    occasion: str
+    track: str | None = None
+    faulty: bool = False
+    """Whether WIDER's labellers found it heavily blurred, heavily occluded or in an atypical pose."""
+
+
+def cutouts(annotated: list[annotate.Annotated], rng: np.random.Generator) -> list[Cutout]:
+    """Real hair, hats, sunglasses and heads from CelebAMask, and blobs of WIDER's scenes."""
+    found: list[Cutout] = []
+    for item in annotated:
+        if item.set == "celebamask" and len(item.faces) == 1 and item.faces.confidence[0] > 0.7:
+            matrix = alignment(item.faces.landmarks_xy[0])
+            pixels = to_canvas(sets.read(item.path), matrix)
+            masks = {k: to_canvas(v.astype(np.uint8), matrix) for k, v in sets.celebamask_parts(item.path).items()}
+            dark_glasses = masks["glasses"].any() and pixels[masks["glasses"] > 0].mean() < 70
+            for name in ["hat", "hair"] + ["glasses"] * int(dark_glasses) * 10:
+                if regions.covered(from_canvas(masks[name])).mean() > 0.12:
+                    found.append((pixels, masks[name]))
+            if rng.random() < 0.25:
+                outline = cv2.circle(np.zeros_like(pixels), (CANVAS // 2,) * 2, CANVAS // 2 - 2, (1,), -1)
+                found.append((pixels, masks["person"] * outline))
+        elif item.set == "wider" and rng.random() < 0.4:
+            scene = sets.read(item.path)
+            left, top = rng.integers(0, np.array(scene.shape[::-1]) - 160)
+            outline = cv2.ellipse(np.zeros((CANVAS, CANVAS), np.uint8), ((64, 64), rng.uniform(50, 120, 2), 0), (1,), -1)
+            found.append((cv2.resize(scene[top : top + 160, left : left + 160], (CANVAS, CANVAS)), outline))
+    return found
+
+
+def subjects(folder: Path, annotated: list[annotate.Annotated]) -> Iterator[Subject]:
+    head_pose = teachers.HeadPose()
+    grades = {image.path: image.grades for image in sets.wider(folder, "train")}
+    for item in progress(annotated, "faces", "image"):
+        found = item.faces
+        usable = np.isfinite(found.landmarks_xy).all(axis=(1, 2)) & (found.box_xywh[:, 2] >= 22)
+        if item.set in ("wider", "rmfd"):
+            chosen = np.flatnonzero(usable & (found.confidence >= 0.7))
+        else:  # a portrait: its largest face is the named person's
+            chosen = np.argsort(-sides(found.box_xywh) * usable)[: int(usable.any())]
+        if not len(chosen):
+            continue
+        colour = sets.read(item.path, colour=True)
+        infrared = item.set != "chokepoint" and len(item.path.name + item.path.parent.name) % 7 == 0
+        grey = np.ascontiguousarray(colour[..., 2]) if infrared else cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
+        for index in chosen:
+            landmarks = found.landmarks_xy[index]
+            face, pose = Original.cut(grey, landmarks), head_pose(colour, found.box_xywh[index], landmarks)
+            name = f"{item.path}#{index}"
+            subject = Subject(item.set, face, pose, person=name, occasion=name)
+            hidden = np.where(_OFTEN_UNDER_HAIR, np.nan, 0)
+            if item.set == "chokepoint":
+                person, sequence = item.path.parent.name, item.path.parents[1].name
+                face = replace(face, blur=np.nan, dimness=np.nan)
+                subject = replace(subject, person=person, occasion=sequence[:-3], track=f"{sequence}/{person}")
+            elif item.set == "cfp":
+                subject = replace(subject, person=f"cfp/{item.path.parents[1].name}")
+            elif item.set == "lfw":
+                face, subject = replace(face, blur=1.0), replace(subject, person=f"lfw/{item.path.parent.name}")
+            elif item.set == "mtfl":
+                face = replace(face, blur=0.8)  # its images were resized
+            elif item.set == "rmfd":
+                hidden = _UNKNOWN
+            elif item.set == "celebamask":
+                parts = sets.celebamask_parts(item.path)
+                cover = to_canvas((parts["hair"] | parts["hat"]).astype(np.uint8), alignment(landmarks))
+                hidden = regions.covered(from_canvas(cover))
+            else:
+                grade = {key: int(values[index]) for key, values in grades[item.path].items()}
+                blur = max(face.blur, (0, 1.5, 3)[grade["blur"]])
+                face = replace(face, blur=blur, dimness=1.6 * grade["illumination"])
+                hidden = _UNKNOWN if grade["occlusion"] else hidden
+                subject = replace(subject, faulty=2 in (grade["blur"], grade["occlusion"]) or grade["pose"] == 1)
+            yield replace(subject, face=replace(face, hidden=np.where(regions.turned_away(pose[0]), 1, hidden)))
+
+
+def false_alarms(annotated: list[annotate.Annotated]) -> Iterator[Subject]:
+    """What the teaching detector half takes for faces in WIDER's scenes, and backs of heads."""
+    teacher, numbers = annotate.teacher_detector(), count()
+    for item in progress([item for item in annotated if item.set in ("wider", "celebamask")], "non-faces", "image"):
+        if item.set == "celebamask":
+            grey, landmarks = back_of_head(item.path), item.faces.landmarks_xy[:1]
+        else:
+            colour = sets.read(item.path, colour=True)
+            found = teacher.detect(cv2.pyrDown(colour)[None], 0.04)[0].placed(2)
+            clear = ~intersections(found.box_xywh, item.faces.box_xywh).any(axis=1) & (found.confidence < 0.6)
+            grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
+            landmarks = found.landmarks_xy[clear & (found.box_xywh[:, 2] > 24)][:5]
+        for points in landmarks if grey is not None and np.isfinite(landmarks).all() else ():
+            assert grey is not None
+            name = f"other/{next(numbers)}"
+            face = replace(Original.cut(grey, points), blur=np.nan, dimness=np.nan, hidden=_UNKNOWN)
+            yield Subject("other", face, np.full(3, np.nan), name, name)
+
+
+def main(folder: Path, work: Path) -> None:
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng(0)
+    annotated = annotate.load(work)
+    covers = cutouts(annotated, rng)
+    recogniser, lightqnet = teachers.MobileFaceNet(), teachers.LightQNet()
+    number: dict[Any, int] = defaultdict(count().__next__)
+    rows, notes = [], []
+    for source in (subjects(folder, annotated), false_alarms(annotated)):
+        for subject in source:
+            validation = subject.person in sets.VALIDATION_PEOPLE
+            first = len(rows)
+            for version in range(1 if validation else 1 + RETAKES[subject.set]):
+                # A track is retaken whole by each camera, which makes another track.
+                group = number[(subject.track, version) if subject.track else subject.person]
+                camera = np.random.default_rng([1, group]) if subject.track else rng
+                take = retake(subject.face, camera, rng, covers) if version else as_is(subject.face)
+                is_face = subject.set != "other"
+                views = [take.aligned] + [take.aligned[:, ::-1]] * (not version and subject.track is not None)
+                embedding = unit(np.mean([recogniser(view) for view in views], axis=0)) if is_face else np.zeros(512)
+                ids = {"person": number[subject.person], "occasion": number[subject.occasion], "group": group}
+                rows.append(row(take, **ids, original=not version, pose=subject.pose, embedding=embedding, face=is_face))
+                opinion = np.mean([lightqnet(view) for view in views]) if is_face else 0.0
+                notes.append((subject.set, first, opinion, subject.faulty, validation))
+    FaceSet.stack(rows).save(work / "faces.npz")
+    columns = [("set", "U12"), ("original", int), ("lightqnet", float), ("faulty", bool), ("validation", bool)]
+    np.save(work / "notes.npy", np.array(notes, columns))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

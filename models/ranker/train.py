@@ -1,0 +1,98 @@
+"""Train the shipped ranker from a random start. Run `models.ranker.faces` first.
+
+    python -m models.ranker.train WORK bestshot/weights/ranker.onnx
+"""
+
+import argparse
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from sklearn.isotonic import IsotonicRegression
+
+from bestshot.arrays import Array
+from bestshot.evaluation.metrics import grades_from_utility, judge, summarise
+from bestshot.training.faceset import FaceSet, members, recognition_utility
+from bestshot.training.fit import Plan, fit, outputs
+from bestshot.training.network import export
+
+SHARES = {
+    "chokepoint": 0.27,
+    "cfp": 0.25,
+    "lfw": 0.12,
+    "mtfl": 0.16,
+    "celebamask": 0.03,
+    "wider": 0.11,
+    "rmfd": 0.02,
+    "other": 0.04,
+}
+LIGHTQNET_SHARE = 0.25
+
+
+def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[FaceSet, Array]:
+    """The faces with their merits and weights, and the teacher's utility for the validation people's faces."""
+    faces, notes = FaceSet.load(work / "faces.npz"), np.load(work / "notes.npy")
+    utility = recognition_utility(faces)
+    is_face, surveillance = notes["set"] != "other", notes["set"] == "chokepoint"
+    known = np.isfinite(utility) & ~notes["validation"]
+
+    def as_utility(values: Array, wanted: Array, rows: Array) -> Array:
+        return np.asarray(IsotonicRegression(out_of_bounds="clip").fit(values[rows], wanted[rows]).predict(values))
+
+    opinion = as_utility(notes["lightqnet"], utility, known)
+    # A person with one photo has no reference. The original's utility is then LightQNet's guess, and a retake keeps
+    # the share of it that other people's retakes keep at the same likeness to their originals.
+    original = notes["original"]
+    likeness = np.einsum("ij,ij->i", faces.embedding, faces.embedding[original], dtype=np.float32)
+    kept = as_utility(likeness, utility / np.maximum(utility[original], 0.3), known & (utility[original] > 0.3))
+    merit = np.where(np.isfinite(utility), utility, opinion[original] * kept)
+    merit = (1 - lightqnet_share) * merit + lightqnet_share * opinion
+    merit = np.where(notes["faulty"], 0.7 * merit, merit * is_face)
+
+    weight = np.where(surveillance & faces.original, 3.0, 1.0) * ~notes["validation"]
+    for rows in members(faces.group):
+        weight[rows] *= min(1, 70 / len(rows))  # LFW has hundreds of photos of a few people
+    for name, share in SHARES.items():
+        weight[notes["set"] == name] *= share / weight[notes["set"] == name].sum()
+    faces = replace(
+        faces,
+        merit=merit,
+        weight=weight,
+        face=np.where(is_face & (likeness < 0.25), np.nan, faces.face).astype(np.float32),  # nothing of it is left
+        # Ten people would teach it that everyone on such a camera is one of them.
+        recognisable=is_face & ~surveillance & (likeness > 0.35),
+    )
+    return faces, np.where(notes["validation"], utility, np.nan)
+
+
+def validate(scores: Array, utility: Array, group: Array) -> dict[str, float]:
+    """The metrics on short tracks drawn evenly from the validation people's walks."""
+    outcomes = []
+    for walk in members(group):
+        stride = max(len(walk) // 8, 1)
+        for track in (walk[start::stride] for start in range(stride) if len(walk) >= 5):
+            outcomes.append(judge(scores[track], grades_from_utility(utility[track]), utility[track]))
+    return {name: round(estimate.value, 4) for name, estimate in summarise(outcomes, [""] * len(outcomes)).items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--steps", type=int, default=30_000)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    options = parser.parse_args()
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("bestshot").setLevel(logging.INFO)
+    cv2.setNumThreads(1)
+    faces, utility = labelled(options.work)
+    network = fit(faces, Plan(options.steps, device=options.device), options.work / f"ranker-{options.steps}.npz")
+    rows = np.isfinite(utility)
+    print("validation:", validate(outputs(network, faces.pixels[rows], "scores")[:, 0], utility[rows], faces.group[rows]))
+    export(network, options.output, face=True, appearance=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""The public data sets, read in their published layouts from one folder. `models/README.md` lists them."""
+
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.io import loadmat
+
+from bestshot.arrays import Array, Image
+
+VALIDATION_PEOPLE = {"0006", "0015", "0024", "0029"}
+"""The people of `tracks-train` whom no network trains on."""
+WIDER_GRADES = ("blur", "illumination", "occlusion", "pose", "invalid")
+
+
+def shared() -> Path:
+    if "BESTSHOT_DATA" not in os.environ:
+        raise SystemExit("Set BESTSHOT_DATA to the folder that holds data/ and models/")
+    return Path(os.environ["BESTSHOT_DATA"])
+
+
+def read(path: Path, colour: bool = False) -> Image:
+    # The sets' labels refer to the pixels as stored.
+    flags = (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE) | cv2.IMREAD_IGNORE_ORIENTATION
+    return np.asarray(cv2.imread(str(path), flags))
+
+
+@dataclass(frozen=True)
+class WiderImage:
+    path: Path
+    box_xywh: Array
+    grades: dict[str, Array]
+
+
+def wider(sets: Path, split: str) -> Iterator[WiderImage]:
+    """The images of WIDER FACE's `train` or `val` that are present, with their labels."""
+    labels = loadmat(next((sets / "wider").rglob(f"wider_face_{split}.mat")))
+    paths = {path.stem: path for path in (sets / "wider").rglob(f"WIDER_{split}/images/*/*.jpg")}
+    for event, names in enumerate(labels["file_list"][:, 0]):
+        for index, name in enumerate(names[:, 0]):
+            if name[0] in paths:
+                grades = {grade: labels[f"{grade}_label_list"][event, 0][index, 0][:, 0] for grade in WIDER_GRADES}
+                yield WiderImage(paths[name[0]], labels["face_bbx_list"][event, 0][index, 0].astype(float), grades)
+
+
+def _images(folder: Path, pattern: str) -> list[Path]:
+    paths = sorted(folder.rglob(pattern))
+    if not paths:
+        raise SystemExit(f"{folder}: no {pattern}; see models/README.md")
+    return paths
+
+
+def chokepoint() -> list[Path]:
+    """SEQUENCE/PERSON/FRAME.jpg"""
+    return _images(shared() / "data" / "tracks-train", "*.jpg")
+
+
+def cfp(sets: Path) -> list[Path]:
+    """PERSON/{frontal,profile}/N.jpg"""
+    return _images(sets / "cfp", "*.jpg")
+
+
+def lfw(sets: Path, held_out: bool) -> list[Path]:
+    """PERSON/IMAGE.jpg. Half of the people, none of whom is in CFP, are held out for measuring."""
+
+    def letters(name: str) -> str:
+        return re.sub("[^a-z]", "", name.lower())
+
+    in_cfp = {letters(name) for name in next((sets / "cfp").rglob("list_name*.txt")).read_text("latin-1").splitlines()}
+    return [
+        path
+        for path in _images(sets / "lfw", "*.jpg")
+        if (zlib.crc32(path.parent.name.encode()) % 2 == 0 and letters(path.parent.name) not in in_cfp) == held_out
+    ]
+
+
+def mtfl(sets: Path) -> list[Path]:
+    """MTFL less its part of LFW."""
+    return _images(sets / "mtfl", "AFLW/*.jpg") + _images(sets / "mtfl", "net_7876/*.jpg")
+
+
+def rmfd(sets: Path) -> list[Path]:
+    return _images(sets / "rmfd", "*.jpg")
+
+
+def celebamask(sets: Path) -> list[Path]:
+    """The images that have a map of their parts."""
+    return [path for path in _images(sets / "celebamask", "images/*.jpg") if _parts_path(path).exists()]
+
+
+def _parts_path(image: Path) -> Path:
+    return image.parent.with_name("masks") / f"{image.stem}.png"
+
+
+def celebamask_parts(image: Path) -> dict[str, Array]:
+    from PIL.Image import open as open_image  # OpenCV turns a palette's indices into colours
+
+    parts = np.asarray(open_image(_parts_path(image)))
+    codes = {"face": (1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "glasses": (3,), "ears": (8, 9), "hair": (13,), "hat": (14,)}
+    return {name: np.isin(parts, values) for name, values in codes.items()} | {"person": parts > 0}

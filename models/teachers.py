@@ -1,0 +1,69 @@
+"""Third-party networks that label training faces. The benchmarks run LightQNet from here too, as a peer."""
+
+import sys
+from typing import Any
+
+import cv2
+import numpy as np
+
+from bestshot.arrays import Array, Image
+from bestshot.boxes import centres, sides
+from bestshot.quality.align import alignment, warp
+from bestshot.runtime import Network
+from models.sets import shared
+
+
+def _compiled(name: str, shape: list[int], precision: str | None = None) -> Any:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # OpenVINO then reports to nobody
+    import openvino
+
+    core = openvino.Core()
+    model = core.read_model(shared() / "models" / name)
+    model.reshape(shape)
+    hints = {"INFERENCE_NUM_THREADS": 1} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
+    return core.compile_model(model, "CPU", hints | {"ENABLE_CPU_PINNING": False})
+
+
+def as_bgr(image: Image) -> Image:
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+
+
+def signed(image: Image) -> Array:
+    return (as_bgr(image).astype(np.float32) - 127.5) / 127.5
+
+
+class MobileFaceNet:
+    """The teaching recogniser, through OpenVINO, which is twice as fast as onnxruntime where it has bfloat16."""
+
+    def __init__(self) -> None:
+        self._model = _compiled("mbf_espressif.onnx", [1, 3, 112, 112])
+
+    def __call__(self, aligned: Image) -> Array:
+        embedding = self._model(signed(aligned)[None, ..., ::-1].transpose(0, 3, 1, 2))[0][0]
+        return np.asarray(embedding / np.linalg.norm(embedding))
+
+
+class LightQNet:
+    def __init__(self) -> None:
+        self._model = _compiled("lightqnet-dm100.pb", [1, 96, 96, 3], "f32")
+
+    def __call__(self, aligned: Image) -> float:
+        return float(self._model(signed(cv2.resize(aligned, (96, 96)))[None])[0].item())
+
+
+class HeadPose:
+    """The mean of two pose networks, on the levelled face."""
+
+    def __init__(self) -> None:
+        self._large = Network(shared() / "models" / "lwpose_b66.onnx")
+        self._small = Network(shared() / "models" / "fsanet-1x1-iter-688590.onnx")
+
+    def __call__(self, image: Image, box_xywh: Array, landmarks_xy: Array) -> Array:
+        matrix = alignment(landmarks_xy)
+        side = 1.45 * float(sides(box_xywh) * np.hypot(*matrix[0, :2]))
+        left, top = matrix @ (*centres(box_xywh), 1) - side / 2
+        head = as_bgr(warp(image, matrix, 224, (left, top, side), extend=True))
+        imagenet = cv2.dnn.blobFromImage(head, 1 / 58, mean=(123.7, 116.3, 103.5), swapRB=True)
+        small = signed(cv2.resize(head, (64, 64), interpolation=cv2.INTER_AREA))[None].transpose(0, 3, 1, 2)
+        mean = (self._large(imagenet)["output"][0] + self._small(small)["output"][0]) / 2
+        return np.asarray(mean * (-1, 1, 1))  # their yaw is positive to the image's left
