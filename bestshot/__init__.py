@@ -1,0 +1,44 @@
+"""One best face shot per person, from video files and cameras."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bestshot.analysis import select
+    from bestshot.detection.detections import Detections
+    from bestshot.errors import BestshotError, OutputError, SettingsError, SourceError
+    from bestshot.selector import Selector
+    from bestshot.settings import Settings
+    from bestshot.shot import Picture, Shot
+    from bestshot.video.frame import Frame
+
+__all__ = [
+    "BestshotError",
+    "Detections",
+    "Frame",
+    "OutputError",
+    "Picture",
+    "Selector",
+    "Settings",
+    "SettingsError",
+    "Shot",
+    "SourceError",
+    "select",
+]
+
+# Imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "select": "analysis",
+    "Detections": "detection.detections",
+    "Frame": "video.frame",
+    "Picture": "shot",
+    "Selector": "selector",
+    "Settings": "settings",
+    "Shot": "shot",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'bestshot' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"bestshot.{_HOMES.get(name, 'errors')}"), name)

@@ -15,6 +15,10 @@ Device = Literal["cpu", "cuda"]
 WEIGHTS = Path(__file__).parent / "weights"
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def open_session(model: Path | bytes, device: Device = "cpu") -> Any:
     """An onnxruntime session on one thread: its pools spin between calls, and the cores are for other sources."""
     if isinstance(model, Path) and not model.is_file():
@@ -43,6 +47,7 @@ class Network:
     def __init__(self, model: Path | bytes, device: Device = "cpu") -> None:
         self._session = open_session(model, device)
         self._input = self._session.get_inputs()[0].name
+        self.input_shape: list[int | str | None] = self._session.get_inputs()[0].shape
         self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 

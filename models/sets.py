@@ -65,7 +65,7 @@ def cfp(sets: Path) -> list[Path]:
     return _images(sets / "cfp", "*.jpg")
 
 
-def lfw(sets: Path, held_out: bool) -> list[Path]:
+def lfw(sets: Path, held_out: bool, copy: str = "lfw") -> list[Path]:
     """PERSON/IMAGE.jpg. Half of the people, none of whom is in CFP, are held out for measuring."""
 
     def letters(name: str) -> str:
@@ -74,7 +74,7 @@ def lfw(sets: Path, held_out: bool) -> list[Path]:
     in_cfp = {letters(name) for name in next((sets / "cfp").rglob("list_name*.txt")).read_text("latin-1").splitlines()}
     return [
         path
-        for path in _images(sets / "lfw", "*.jpg")
+        for path in _images(sets / copy, "*.jpg")
         if (zlib.crc32(path.parent.name.encode()) % 2 == 0 and letters(path.parent.name) not in in_cfp) == held_out
     ]
 
@@ -82,6 +82,24 @@ def lfw(sets: Path, held_out: bool) -> list[Path]:
 def mtfl(sets: Path) -> list[Path]:
     """MTFL less its part of LFW."""
     return _images(sets / "mtfl", "AFLW/*.jpg") + _images(sets / "mtfl", "net_7876/*.jpg")
+
+
+def mtfl_labels(sets: Path, split: str) -> list[tuple[Path, list[int]]]:
+    """Each image of `training` or `testing` with its labels, from 0: gender, not smiling, no glasses, and pose."""
+    table = _images(sets / "mtfl", f"{split}.txt")[0]
+    lines = [line.split() for line in table.read_text().splitlines()]
+    rows = [(table.parent / cells[0].replace("\\", "/"), [int(n) - 1 for n in cells[11:]]) for cells in lines if cells]
+    return [(path, labels) for path, labels in rows if path.exists()]
+
+
+def pointing04(sets: Path) -> list[Path]:
+    """personNNNNN±TILT±PAN.jpg"""
+    return _images(sets / "pointing04", "Person*/*.jpg")
+
+
+def yaleb(sets: Path) -> list[Path]:
+    """PERSON/…A±AZIMUTH E±ELEVATION.pgm"""
+    return _images(sets / "yaleb", "*A[+-]*E[+-]*.pgm")
 
 
 def rmfd(sets: Path) -> list[Path]:

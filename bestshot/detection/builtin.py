@@ -8,6 +8,7 @@ import numpy as np
 from bestshot.arrays import Array
 from bestshot.boxes import around, sides
 from bestshot.detection.detections import Detections, padded
+from bestshot.errors import SettingsError
 from bestshot.runtime import WEIGHTS, Device, Network
 
 STRIDE = 8
@@ -23,12 +24,14 @@ class BuiltinDetector:
     colour = False
     sure = 0.55
 
-    def __init__(self, model: Path = WEIGHTS / "detector.onnx", device: Device = "cpu") -> None:
-        self._network = Network(model, device)
+    def __init__(self, model: Path | None = None, device: Device = "cpu") -> None:
+        self._network = Network(model or WEIGHTS / "detector.onnx", device)
+        if self._network.metadata.get("bestshot.kind") != "detector":
+            raise SettingsError(f"{model}: not a model for the builtin detector")
 
     def detect(self, images: Array, floor: float) -> list[Detections]:
         maps = self._network(padded(images, 2 * STRIDE)[:, None])["map"]
-        found = [_decode(cells, floor) for cells in maps]
+        found = [decode(cells, floor) for cells in maps]
         height, width = images.shape[1:]
         if min(height, width) > LARGEST:
             smaller = np.stack([cv2.pyrDown(cv2.pyrDown(image)) for image in images])
@@ -41,7 +44,7 @@ class BuiltinDetector:
         return [faces.distinct() for faces in found]
 
 
-def _decode(cells: Array, floor: float) -> Detections:
+def decode(cells: Array, floor: float) -> Detections:
     logits = cells[0]
     peaks = (logits >= np.log(floor / (1 - floor))) & (logits == cv2.dilate(logits, np.ones((3, 3), np.uint8)))
     rows, columns = np.nonzero(peaks)

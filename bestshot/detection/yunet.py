@@ -1,7 +1,5 @@
 """YuNet (Wu, Peng and Yu) on onnxruntime."""
 
-import hashlib
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +7,19 @@ import numpy as np
 from bestshot.arrays import Array
 from bestshot.boxes import around
 from bestshot.detection.detections import Detections, padded
-from bestshot.detection.model_files import in_model_folder
 from bestshot.errors import SettingsError, require
+from bestshot.model_files import Published
 from bestshot.runtime import Device, Network
 
-HUB_REPOSITORY = "opencv/face_detection_yunet"
 FILE = "face_detection_yunet_2023mar.onnx"
-SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+PUBLISHED = Published(
+    "opencv/face_detection_yunet",
+    FILE,
+    FILE,
+    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    "yunet",
+)
 _STRIDES = (8, 16, 32)
-
-log = logging.getLogger(__name__)
 
 
 class YuNet:
@@ -28,7 +29,7 @@ class YuNet:
     sure = 0.75
 
     def __init__(self, model: Path | None = None, device: Device = "cpu") -> None:
-        self._network = Network(_with_free_shapes(model or _published()), device)
+        self._network = Network(_with_free_shapes(model or PUBLISHED.path()), device)
 
     def detect(self, images: Array, floor: float) -> list[Detections]:
         batch = padded(images, _STRIDES[-1]).transpose(0, 3, 1, 2)
@@ -52,27 +53,10 @@ def _decode(maps: dict[str, Array], image: int, stride: int, width: int, floor: 
     )
 
 
-def _published() -> Path:
-    path = in_model_folder(FILE)
-    if path is None:
-        hub = require("huggingface_hub", "yunet")
-        cached = hub.try_to_load_from_cache(HUB_REPOSITORY, FILE)
-        if not isinstance(cached, str):
-            log.warning("Downloading %s from huggingface.co/%s", FILE, HUB_REPOSITORY)
-            try:
-                cached = hub.hf_hub_download(HUB_REPOSITORY, FILE)
-            except Exception as error:  # the Hub's client passes on its HTTP library's own errors
-                raise SettingsError(
-                    f"could not download YuNet ({type(error).__name__}): put {FILE} in the folder in BESTSHOT_MODELS"
-                ) from None
-        path = Path(cached)
-    if hashlib.sha256(path.read_bytes()).hexdigest() != SHA256:
-        raise SettingsError(f"{path}: wrong checksum; this is not the published YuNet")
-    return path
-
-
 def _with_free_shapes(path: Path) -> bytes:
     """The file declares 640×640, though the network takes any multiple of 32."""
+    if "kps_32" not in Network(path).outputs:
+        raise SettingsError(f"{path}: not a YuNet model")
     model = require("onnx", "yunet").load(path)
     dimensions = model.graph.input[0].type.tensor_type.shape.dim
     for axis, name in ((0, "batch"), (2, "height"), (3, "width")):

@@ -1,0 +1,1 @@
+"""Storing, exporting and delivering shots."""

@@ -6,7 +6,9 @@ import numpy as np
 from bestshot.arrays import Array, Image
 
 SIDE = 112
-TEMPLATE = np.array([[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]])
+TEMPLATE = np.array(
+    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
+)
 _TYPICAL_BOX = np.array([15.0, 13.0, 82.0, 106.0])
 """Where a detector's box usually lies on the template."""
 

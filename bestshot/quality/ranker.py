@@ -81,10 +81,13 @@ class Ranker:
         if self.network.metadata["bestshot.format"] != str(FORMAT):
             raise SettingsError(f"{model}: made by a newer bestshot; upgrade to use it")
 
-    def assess(self, grey: Image, landmarks_xy: Array, cropped: bool = False) -> list[Assessment]:
+    def assess(
+        self, grey: Image, landmarks_xy: Array, cropped: bool = False, limited_range: bool = False
+    ) -> list[Assessment]:
         """Assess the faces at (N, 5, 2) landmarks of a grey image.
 
-        The image's edge hides what lies beyond it, unless the image is `cropped` from a larger one.
+        The image's edge hides what lies beyond it, unless the image is `cropped` from a larger one. Video's
+        brightness usually has a `limited_range`, from 16 to 235.
         """
         matrices = alignment(landmarks_xy)
         places = to_image(matrices, regions.CENTRES)
@@ -94,6 +97,8 @@ class Ranker:
         for start in range(0, len(matrices), _BATCH):
             rows = slice(start, start + _BATCH)
             pixels = np.array([network_input(grey, matrix, cropped) for matrix in matrices[rows]], np.float32)
+            if limited_range:
+                pixels = np.clip((pixels - 16) * (255 / 219), 0, 255)
             assessments += _assessments(self.network(pixels[:, None]), rolls[rows], beyond[rows])
         return assessments
 

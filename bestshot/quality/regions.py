@@ -35,7 +35,9 @@ NAMES = list(REGIONS)
 BOXES = np.array(list(REGIONS.values()), float)
 CENTRES = BOXES[:, :2] + BOXES[:, 2:] / 2
 AREA_SHARES = BOXES[:, 2:].prod(axis=1) / BOXES[:, 2:].prod(axis=1).sum()
-MIRRORED = [NAMES.index(name.replace("left", "right") if "left" in name else name.replace("right", "left")) for name in NAMES]
+MIRRORED = [
+    NAMES.index(name.replace("left", "right") if "left" in name else name.replace("right", "left")) for name in NAMES
+]
 
 
 def covered(mask: Array) -> Array:

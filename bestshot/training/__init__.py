@@ -1,0 +1,1 @@
+"""Training a ranker. It needs the `train` extra."""

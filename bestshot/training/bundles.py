@@ -16,7 +16,7 @@ from bestshot.training.faceset import FaceSet, members
 
 BUNDLE = 16
 _FROM_ONE_GROUP = 8
-_SHIFT = 2
+_SHIFT = 1
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,10 @@ class Bundles:
         faces = self._faces
         rows = np.array([self._bundle(rng) for _ in range(count)])
         pixels, pose, hidden = faces.pixels[rows], faces.pose[rows], faces.hidden[rows]
-        for index in range(count):
-            pixels[index] = augment(pixels[index], rng)
-            if rng.random() < 0.5:
-                pixels[index], hidden[index] = pixels[index, ..., ::-1], hidden[index][:, MIRRORED]
-                pose[index] *= (-1, 1, -1)
+        mirrored = rng.random(rows.shape) < 0.5
+        pixels[mirrored], hidden[mirrored] = pixels[mirrored, :, ::-1], hidden[mirrored][:, MIRRORED]
+        pose[mirrored] *= (-1, 1, -1)
+        pixels = np.array([augment(misaligned(bundle, rng), rng) for bundle in pixels])
         same_person = _leads(faces.person[rows]) == 0
         better = _leads(faces.merit[rows]) > np.where(same_person, *faces.least_gap)
         if len(self._pair_keys):
@@ -78,6 +77,23 @@ class Bundles:
 
 def _leads(values: Array) -> Array:
     return np.asarray(values[:, :, None] - values[:, None, :])
+
+
+def misaligned(pixels: Array, rng: np.random.Generator) -> Array:
+    """Each face as a detector's other, equally good landmarks would have aligned it.
+
+    This error, like mirroring, is drawn for each face: the frames of a track don't share it, and the network can only
+    learn to ignore what differs within a pair.
+    """
+    side = pixels.shape[-1]
+    moved = []
+    for image, (turn, zoom, x, y) in zip(pixels, rng.normal(0, (1.5, 0.02, 0.6, 0.6), (len(pixels), 4)), strict=True):
+        matrix = cv2.getRotationMatrix2D((side / 2, side / 2), turn, 1 + zoom)
+        matrix[:, 2] += x, y
+        moved.append(
+            cv2.warpAffine(image, matrix, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        )
+    return np.array(moved)
 
 
 def augment(pixels: Array, rng: np.random.Generator) -> Array:

@@ -41,7 +41,7 @@ class FaceSet:
     """Whether the face teaches the appearance head."""
     pairs: Array = field(default_factory=lambda: np.empty((0, 2), int))
     """Rows of a better face and a worse one, labelled directly."""
-    least_gap: Array = field(default_factory=lambda: np.array([0.015, 0.08]))
+    least_gap: Array = field(default_factory=lambda: np.array([0.025, 0.08]))
     """For two faces of one person, and of different people."""
 
     def __len__(self) -> int:

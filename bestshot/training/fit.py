@@ -32,7 +32,9 @@ class Plan:
     recogniser_margin: bool = True
     """The paper's first modification."""
     attributes: bool = True
-    """The paper's second modification, and with it our two heads."""
+    """The paper's second modification."""
+    extra_heads: bool = True
+    """Our own two, for the tracker: whether it is a face at all, and its appearance."""
     pose_weights: tuple[float, float, float] = (1, 1, 1)
 
 
@@ -86,9 +88,11 @@ class _Objective:
             "pose": losses.pose_loss(found["pose"], self._tensor(batch.pose), self._plan.pose_weights),
             "occlusion": losses.occlusion_loss(found["occlusion"], self._tensor(batch.hidden)),
         }
+        if not self._plan.extra_heads:
+            return losses.total(parts)
         rows = batch.rows.ravel()
         face = losses.occlusion_loss(found["face"], self._tensor(self._faces.face[rows, None]))
-        return losses.total(parts) + 48 * face + 8 * self._recognition(found["appearance"], rows, rng)
+        return losses.total(parts) + 48 * face + 6 * self._recognition(found["appearance"], rows, rng)
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)

@@ -15,7 +15,7 @@ from bestshot.training.occluders import Cutout, occluder
 
 _MARGIN = 8
 CANVAS = SIDE + 2 * _MARGIN
-_Y, _X = (np.mgrid[:CANVAS, :CANVAS].astype(np.float32) - _MARGIN)
+_Y, _X = np.mgrid[:CANVAS, :CANVAS].astype(np.float32) - _MARGIN
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def as_is(face: Original) -> Take:
     return Take(network_input(face.canvas, matrix), warp(face.canvas, matrix), face.blur, face.dimness, face.hidden)
 
 
-def retake(face: Original, camera: np.random.Generator, moment: np.random.Generator, cutouts: Sequence[Cutout] = ()) -> Take:
+def retake(
+    face: Original, camera: np.random.Generator, moment: np.random.Generator, cutouts: Sequence[Cutout] = ()
+) -> Take:
     """`camera` decides what the frames of a track share, and `moment` what changes from frame to frame."""
     skin, lit, small, grainy, coded = camera.random(5) < (0.2, 0.33, 0.5, 0.3, 0.6)
     blocked, smeared, defocused, cut = moment.random(4) < (0.22, 0.17, 0.11, 0.06)
@@ -90,7 +92,9 @@ def retake(face: Original, camera: np.random.Generator, moment: np.random.Genera
     if coded:
         harshness = camera.random() * (0.6 + 0.4 * scale)
         video = camera.random() < 0.6
-        image = degrade.h264(image, int(20 + 24 * harshness)) if video else degrade.jpeg(image, int(90 - 80 * harshness))
+        image = (
+            degrade.h264(image, int(20 + 24 * harshness)) if video else degrade.jpeg(image, int(90 - 80 * harshness))
+        )
         variance += (video * harshness**2 / scale) ** 2
     # A detector's landmarks stray further on a poor face.
     stray = 0.5 + 0.25 * variance**0.5 + 0.8 * blocked

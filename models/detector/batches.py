@@ -1,4 +1,6 @@
-"""Training batches for the detector: mosaics of random views of the scenes, with a label for every cell."""
+"""Training batches for the detector: random views of the scenes with more heads blended in, with a label for every cell."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -12,74 +14,105 @@ from models.detector.scenes import SURE, Scene
 
 _SIDE = 160
 _SMALLEST = 11
-_SHARES = {
-    "wider": 0.47,
-    "mtfl": 0.18,
-    "rmfd": 0.08,
-    "cfp": 0.07,
-    "lfw": 0.04,
-    "chokepoint": 0.05,
-    "celebamask": 0.02,
-    "backs": 0.06,
-    "empty": 0.03,
-}
-_NAMES, _BOUNDS = list(_SHARES), np.cumsum(list(_SHARES.values()))[:-1]
+_BACKDROPS = {"wider": 0.8, "rmfd": 0.08, "mtfl": 0.08, "empty": 0.04}
+_PASTED = {"mtfl": 0.36, "cfp": 0.17, "lfw": 0.05, "chokepoint": 0.1, "celebamask": 0.02, "backs": 0.12, "wider": 0.18}
 _CELLS = (np.arange(_SIDE // STRIDE) + 0.5) * STRIDE
+_RAMP = np.minimum(np.arange(0.5, 64), np.arange(63.5, 0, -1)).astype(np.float32).clip(0, 9) / 9
+_FEATHER = np.outer(_RAMP, _RAMP)
 
 
-def batch(scenes: dict[str, list[Scene]], size: int, rng: np.random.Generator) -> tuple[Array, Array, Array, Array]:
+@dataclass(frozen=True)
+class Aim:
+    """A place in a scene, and the scale at which to show it."""
+
+    scene: Scene
+    centre_xy: Array
+    scale: float
+
+
+def batch(
+    scenes: dict[str, list[Scene]], mistakes: list[Aim], size: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array, Array]:
     """Pixels, then the three label arrays that `detection_loss` takes."""
     pixels = np.empty((size, 1, _SIDE, _SIDE), np.uint8)
     faces = []
     for index in range(size):
-        xs, ys = ([0, int(rng.integers(56, _SIDE - 56)), _SIDE] if rng.random() < 0.7 else [0, _SIDE] for _ in "xy")
-        for left, right in zip(xs, xs[1:], strict=False):
-            for top, bottom in zip(ys, ys[1:], strict=False):
-                choices = scenes[_NAMES[_BOUNDS.searchsorted(rng.random())]]
-                view, seen = _view(choices[rng.integers(len(choices))], right - left, bottom - top, rng)
-                pixels[index, 0, top:bottom, left:right] = view
-                seen[:, 1:3] += left, top
-                seen[:, 5:] += (left, top) * 5
-                faces.append(np.column_stack([np.full(len(seen), index), seen]))
-        pixels[index, 0] = _through_camera(pixels[index, 0], rng)
+        if mistakes and rng.random() < 0.4:
+            aim = mistakes[rng.integers(len(mistakes))]
+            aim = Aim(aim.scene, aim.centre_xy, aim.scale * 2 ** rng.normal(0, 0.25))
+        else:
+            aim = _aim(_scene(scenes, _BACKDROPS, rng), rng, anywhere=rng.random() < 0.15, huge=rng.random() < 0.04)
+        view, seen = _view(aim, _SIDE, 0.4, rng)
+        for _ in range(rng.integers(4)):
+            seen = _paste(view, seen, _scene(scenes, _PASTED, rng), rng)
+        pixels[index, 0] = _through_camera(view, rng)
+        faces.append(np.column_stack([np.full(len(seen), index), seen]))
     return pixels, *_labels(np.concatenate(faces), size)
 
 
-def _view(scene: Scene, width: int, height: int, rng: np.random.Generator) -> tuple[Image, Array]:
-    """A random view, and its faces: whether each is certain, its centre, its size and its landmarks."""
-    if len(scene.subjects) and rng.random() < (0.8 if len(scene.pyramid[0]) > 400 else 0.97):
-        subject = scene.subjects[rng.integers(len(scene.subjects))]
-        largest = 300 if rng.random() < 0.04 else min(width, height, LARGEST + 10)
-        scale = min(_SMALLEST * (largest / _SMALLEST) ** rng.random() * 1.1 / subject[2], 3)
-        centre = centres(subject) + rng.uniform(-0.42, 0.42, 2) * (width, height) / scale
-        turn = rng.normal(0, 0.3 if rng.random() < 0.2 else 0.08)
-    else:  # anywhere, and on its side too: most false alarms are far from any face
-        scale, centre = 2 ** rng.uniform(-2.5, 0.7), rng.uniform(0.1, 0.9, 2) * scene.pyramid[0].shape[::-1]
-        turn = rng.normal(0, 0.1) if rng.random() < 0.6 else rng.uniform(-np.pi, np.pi)
+def _scene(scenes: dict[str, list[Scene]], shares: dict[str, float], rng: np.random.Generator) -> Scene:
+    choices = scenes[list(shares)[np.cumsum(list(shares.values()))[:-1].searchsorted(rng.random())]]
+    return choices[rng.integers(len(choices))]
+
+
+def _aim(scene: Scene, rng: np.random.Generator, anywhere: bool = False, huge: bool = False) -> Aim:
+    if anywhere or not len(scene.subjects):
+        return Aim(scene, rng.uniform(0.15, 0.85, 2) * scene.pyramid[0].shape[::-1], 2 ** rng.uniform(-2.2, 0.3))
+    subject = scene.subjects[rng.integers(len(scene.subjects))]
+    # Small faces are the hard ones.
+    width = rng.uniform(LARGEST, 300) if huge else 13 * (LARGEST / 13) ** (rng.random() ** 1.5)
+    return Aim(scene, centres(subject), min(width / subject[2], 2.5))
+
+
+def _paste(view: Image, seen: Array, scene: Scene, rng: np.random.Generator) -> Array:
+    """Blend a head into a free part of the view. Some patches hold no face, so that a patch gives nothing away."""
+    decoy = len(scene.pyramid[0]) > 400 and rng.random() < 0.7
+    aim = _aim(scene, rng, anywhere=decoy)
+    side = int(rng.uniform(28, 70) if decoy else aim.scale * np.median(scene.subjects[:, 3]) * rng.uniform(1.4, 2))
+    side = min(max(side, 24), _SIDE - 8)
+    corners = rng.integers(_SIDE - side, size=(6, 2))
+    gaps = np.abs(corners[:, None] + side / 2 - seen[:, 1:3]) - side * 0.45 - seen[:, 3:5] / 2
+    free = corners[(gaps.max(axis=2) > 0).all(axis=1)]
+    if not len(free):
+        return seen
+    (left, top), (patch, added) = free[0], _view(aim, side, 0.05, rng)
+    opacity, under = cv2.resize(_FEATHER, (side, side)), view[top : top + side, left : left + side]
+    under[:] = cv2.blendLinear(patch, under, opacity, 1 - opacity)
+    added[:, 0] *= np.abs(added[:, 1:3] - side / 2).max(axis=1) < 0.36 * side
+    added[:, 1:3] += left, top
+    added[:, 5:] += (left, top) * 5
+    return np.concatenate([seen, added])
+
+
+def _view(aim: Aim, side: int, wander: float, rng: np.random.Generator) -> tuple[Image, Array]:
+    """A square view, and its faces: whether each is certain, its centre, its size and its landmarks."""
+    scene, scale = aim.scene, aim.scale
+    centre = aim.centre_xy + rng.uniform(-wander, wander, 2) * side / scale
+    turn = rng.normal(0, 0.35 if rng.random() < 0.2 else 0.07)
     mirror, stretch = rng.choice([-1, 1]), np.exp(rng.normal(0, 0.06))
     linear = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * (scale * mirror * stretch, scale)
-    shift = (width / 2, height / 2) - linear @ centre
-    level = int(np.clip(np.floor(rng.uniform(0, 0.5) - np.log2(scale)), 0, len(scene.pyramid) - 1))
+    shift = side / 2 - linear @ centre
+    level = int(np.clip(np.floor(rng.uniform(-0.4, 0.3) - np.log2(scale)), 0, len(scene.pyramid) - 1))
     zoomed = linear * 2**level
     view = cv2.warpAffine(
         scene.pyramid[level],
         np.column_stack([zoomed, shift + zoomed.sum(1) / 2 - 0.5]),
-        (width, height),
-        borderMode=cv2.BORDER_REPLICATE if rng.random() < 0.6 else cv2.BORDER_CONSTANT,
+        (side, side),
+        borderMode=cv2.BORDER_REPLICATE if wander < 0.1 or rng.random() < 0.4 else cv2.BORDER_CONSTANT,
         borderValue=(0 if rng.random() < 0.5 else rng.integers(256).item(),),
     )
     middle = centres(scene.faces.box_xywh) @ linear.T + shift
     size = scene.faces.box_xywh[:, 2:] * (scale * stretch, scale)
-    outside = (np.maximum(-middle, middle - (width, height)) / np.maximum(size, 1)).max(axis=1)
+    outside = (np.maximum(-middle, middle - side) / np.maximum(size, 1)).max(axis=1)
     near = outside < 0.3
     middle, size = middle[near], size[near]
     landmarks = scene.faces.landmarks_xy[near][:, MIRRORED_LANDMARKS if mirror < 0 else slice(None)] @ linear.T + shift
     certain = (scene.faces.confidence[near] >= SURE) & (outside[near] < -0.08) & (abs(turn) < 0.9)
     certain &= (size[:, 0] >= _SMALLEST) & (size.prod(axis=1) < (1.25 * LARGEST) ** 2)
-    for index in np.flatnonzero(certain & (size[:, 0] > 16) & (rng.random(len(size)) < 0.15)):
+    for index in np.flatnonzero(certain & (size[:, 0] > 16) & (rng.random(len(size)) < 0.12)):
         _cover(view, middle[index], size[index], rng)
     if rng.random() < 0.8:
-        gain = rng.uniform(0.12, 0.5) if rng.random() < 0.2 else rng.uniform(0.6, 1.3)
+        gain = rng.uniform(0.12, 0.5) if rng.random() < 0.14 else rng.uniform(0.65, 1.3)
         view = degrade.tone(view, gain, np.exp(rng.normal(0, 0.3)), rng.uniform(-10, 50) * rng.random())
     return view, np.column_stack([certain, middle, size, landmarks.reshape(-1, 10)])
 
@@ -98,14 +131,14 @@ def _cover(view: Image, centre: Array, size: Array, rng: np.random.Generator) ->
 
 
 def _through_camera(image: Image, rng: np.random.Generator) -> Image:
-    chance = rng.random(4)
-    if chance[0] < 0.15:
+    chance = rng.random(3)
+    if chance[0] < 0.08:
         image = degrade.defocus(image, rng.uniform(0.4, 1.2))
-    elif chance[0] < 0.27:
+    elif chance[0] < 0.17:
         image = degrade.motion_blur(image, rng.uniform(2, 6), rng.uniform(0, np.pi))
-    if chance[1] < 0.3:
+    if chance[1] < 0.2:
         image = degrade.noise(image, rng.uniform(1, 4 + image.std() / 8), rng)
-    return degrade.jpeg(image, int(rng.integers(25, 90))) if chance[2] < 0.25 else image
+    return degrade.jpeg(image, int(rng.integers(25, 90))) if chance[2] < 0.15 else image
 
 
 def _labels(faces: Array, count: int) -> tuple[Array, Array, Array]:
@@ -121,5 +154,5 @@ def _labels(faces: Array, count: int) -> tuple[Array, Array, Array]:
     nearest = np.argsort(distance[face, row, column])
     cells, first = np.unique(np.column_stack([image[face], row, column])[nearest], axis=0, return_index=True)
     face = face[nearest][first]
-    share = np.bincount(face)[face] ** -0.7  # large faces own many cells, and must not drown the small ones
+    share = np.bincount(face)[face] ** -0.8  # large faces own many cells, and must not drown the small ones
     return weight, cells, np.column_stack([share, faces[face, 2:]]).astype(np.float32)

@@ -63,9 +63,10 @@ def detection_loss(maps: Tensor, weight: Tensor, cells: Tensor, targets: Tensor)
     overlap = shared / (found_size.prod(1) + size.prod(1) - shared)
     side = size.prod(1).sqrt()
     box_error = 1 - overlap + (found_centre - centre).abs().sum(1) / side
+    # Landmarks are used only from close-ups, so those of small faces matter less.
     found_landmarks = cell[:, None] + values[:, 5:].view(-1, 5, 2) * UNIT
     known = landmarks.isfinite()
-    landmark_error = ((found_landmarks - landmarks.nan_to_num()).abs() * known).mean((1, 2)) / side
+    landmark_error = ((found_landmarks - landmarks.nan_to_num()).abs() * known).mean((1, 2)) / side.clamp(min=40)
 
     wanted = torch.zeros_like(weight)
     wanted[image, row, column] = 0.4 + 0.6 * overlap.detach()  # so that the surest cell has the best box
@@ -74,4 +75,4 @@ def detection_loss(maps: Tensor, weight: Tensor, cells: Tensor, targets: Tensor)
     logits = maps[:, 0]
     focus = (logits.sigmoid() - wanted).square()
     presence = functional.binary_cross_entropy_with_logits(logits, wanted, weight, reduction="none") * focus
-    return (2 * presence.sum() + (share * (box_error + 8 * landmark_error)).sum()) / share.sum().clamp(min=1)
+    return (5 * presence.sum() + (share * (box_error + 12 * landmark_error)).sum()) / share.sum().clamp(min=1)

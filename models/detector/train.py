@@ -1,23 +1,51 @@
 """Train the bundled detector from a random start. Run `models.annotate` first.
 
-    python -m models.detector.train WORK bestshot/weights/detector.onnx
+python -m models.detector.train WORK bestshot/weights/detector.onnx
 """
 
 import argparse
 import logging
+from collections import deque
+from itertools import chain, count
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+from pytorch_optimizer import Muon
 
+from bestshot.boxes import centres, iou
+from bestshot.detection.builtin import decode
+from bestshot.detection.detections import padded
 from bestshot.training import loop
 from models.detector import batches, scenes
 from models.detector.network import DetectorNetwork, detection_loss
 
 
 def rate(done: float) -> float:
-    return 3e-3 * min(0.01 + done / 0.005, 1, (1 - done) / 0.6)
+    return 0.008 * min(0.01 + done / 0.003, 1 - done)
+
+
+def find_mistakes(
+    network: DetectorNetwork, labelled: list[scenes.Scene], rng: np.random.Generator
+) -> list[batches.Aim]:
+    """The false alarms and the doubted faces in scenes where people have labelled every face."""
+    mistakes = []
+    network.eval()
+    for scene in labelled:
+        scale = 2 ** rng.uniform(-2.2, -0.8)
+        image = cv2.resize(scene.pyramid[0], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        pixels = torch.from_numpy(padded(image[None], 16)[:, None]).to(network.head.weight.device)
+        with torch.no_grad(), loop.half_precision(pixels.device):
+            found = decode(network(pixels)[0].cpu().numpy(), 0.25).distinct().placed(1 / scale)
+        truth = scene.faces.box_xywh
+        overlap = iou(found.box_xywh, truth)
+        false = found.box_xywh[overlap.max(axis=1, initial=0) < 0.1][:4]
+        doubted = (found.confidence[:, None] * (overlap > 0.4)).max(axis=0, initial=0) < 0.5
+        missed = truth[doubted & (scene.faces.confidence > 0) & (truth[:, 2] * scale > 14) & (truth[:, 2] * scale < 80)]
+        mistakes += [batches.Aim(scene, centre, scale) for centre in centres(np.concatenate([false, missed[:4]]))]
+    network.train()
+    return mistakes
 
 
 def export(network: DetectorNetwork, path: Path) -> None:
@@ -29,7 +57,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--steps", type=int, default=80_000)
+    parser.add_argument("--steps", type=int, default=70_000)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
@@ -40,18 +68,21 @@ def main() -> None:
     device = loop.torch_device(options.device)
     network = DetectorNetwork().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     material = scenes.load(options.work)
+    mistakes: deque[list[batches.Aim]] = deque(maxlen=3)
+    calls = count(1)
 
     def loss(rng: np.random.Generator) -> torch.Tensor:
-        pixels, *labels = (torch.from_numpy(array).to(device) for array in batches.batch(material, 32, rng))
+        if next(calls) % 3000 == 0:
+            mistakes.append(find_mistakes(network, material["wider"] + material["empty"], rng))
+        batch = batches.batch(material, list(chain(*mistakes)), 32, rng)
+        pixels, *labels = (torch.from_numpy(array).to(device) for array in batch)
         with loop.half_precision(device):
             maps = network(pixels.float())
         return detection_loss(maps, *labels)
 
-    groups = [
-        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": 0.04 * decays}
-        for decays in (True, False)
-    ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    inner = [weight for weight in network.parameters() if weight.ndim > 1][:-1]
+    others = [weight for weight in network.parameters() if not any(weight is other for other in inner)]
+    optimiser = Muon([{"params": inner, "use_muon": True}, {"params": others, "use_muon": False}], weight_decay=0.02)
     loop.optimise(network, optimiser, loss, rate, options.steps, 0, options.work / "detector.npz")
     export(network, options.output)
 

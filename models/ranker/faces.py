@@ -1,6 +1,6 @@
 """Cut, retake and model-label the ranker's training faces. Run `models.annotate` first.
 
-    python -m models.ranker.faces SETS WORK
+python -m models.ranker.faces SETS WORK
 """
 
 import sys
@@ -16,9 +16,10 @@ import numpy as np
 
 from bestshot.arrays import Array
 from bestshot.boxes import intersections, sides
+from bestshot.detection.detections import Detections
 from bestshot.progress import progress
 from bestshot.quality import regions
-from bestshot.quality.align import alignment
+from bestshot.quality.align import alignment, typical_landmarks
 from bestshot.training.faceset import FaceSet, row, unit
 from bestshot.training.occluders import Cutout
 from bestshot.training.retakes import CANVAS, Original, as_is, from_canvas, retake, to_canvas
@@ -26,6 +27,7 @@ from models import annotate, sets, teachers
 from models.detector.scenes import back_of_head
 
 RETAKES = {"chokepoint": 4, "cfp": 4, "lfw": 2, "mtfl": 2, "celebamask": 4, "wider": 3, "rmfd": 2, "other": 1}
+_CHOKEPOINT = Detections([[10, 0, 75, 96]], [1], [typical_landmarks(np.array([10.0, 0, 75, 96]))])
 _UNKNOWN = np.full(len(regions.NAMES), np.nan)
 _OFTEN_UNDER_HAIR = np.array([any(part in name for part in ("forehead", " ear")) for name in regions.NAMES])
 
@@ -38,6 +40,8 @@ class Subject:
     person: str
     occasion: str
     track: str | None = None
+    realigned: Original | None = None
+    """A ChokePoint crop aligned by its fixed eye positions. The teacher's landmarks stray on such tight crops."""
     faulty: bool = False
     """Whether WIDER's labellers found it heavily blurred, heavily occluded or in an atypical pose."""
 
@@ -60,7 +64,9 @@ def cutouts(annotated: list[annotate.Annotated], rng: np.random.Generator) -> li
         elif item.set == "wider" and rng.random() < 0.4:
             scene = sets.read(item.path)
             left, top = rng.integers(0, np.array(scene.shape[::-1]) - 160)
-            outline = cv2.ellipse(np.zeros((CANVAS, CANVAS), np.uint8), ((64, 64), rng.uniform(50, 120, 2), 0), (1,), -1)
+            outline = cv2.ellipse(
+                np.zeros((CANVAS, CANVAS), np.uint8), ((64, 64), rng.uniform(50, 120, 2), 0), (1,), -1
+            )
             found.append((cv2.resize(scene[top : top + 160, left : left + 160], (CANVAS, CANVAS)), outline))
     return found
 
@@ -70,6 +76,8 @@ def subjects(folder: Path, annotated: list[annotate.Annotated]) -> Iterator[Subj
     grades = {image.path: image.grades for image in sets.wider(folder, "train")}
     for item in progress(annotated, "faces", "image"):
         found = item.faces
+        if item.set == "chokepoint":
+            found = Detections.join([found[(found.confidence >= 0.6) & (found.box_xywh[:, 2] > 45)], _CHOKEPOINT])[:1]
         usable = np.isfinite(found.landmarks_xy).all(axis=(1, 2)) & (found.box_xywh[:, 2] >= 22)
         if item.set in ("wider", "rmfd"):
             chosen = np.flatnonzero(usable & (found.confidence >= 0.7))
@@ -108,7 +116,13 @@ def subjects(folder: Path, annotated: list[annotate.Annotated]) -> Iterator[Subj
                 face = replace(face, blur=blur, dimness=1.6 * grade["illumination"])
                 hidden = _UNKNOWN if grade["occlusion"] else hidden
                 subject = replace(subject, faulty=2 in (grade["blur"], grade["occlusion"]) or grade["pose"] == 1)
-            yield replace(subject, face=replace(face, hidden=np.where(regions.turned_away(pose[0]), 1, hidden)))
+            face = replace(face, hidden=np.where(regions.turned_away(pose[0]), 1, hidden))
+            if subject.track:
+                fixed = Original.cut(grey, _CHOKEPOINT.landmarks_xy[0])
+                subject = replace(
+                    subject, realigned=replace(face, canvas=fixed.canvas, landmarks_xy=fixed.landmarks_xy)
+                )
+            yield replace(subject, face=face)
 
 
 def false_alarms(annotated: list[annotate.Annotated]) -> Iterator[Subject]:
@@ -142,16 +156,21 @@ def main(folder: Path, work: Path) -> None:
         for subject in source:
             validation = subject.person in sets.VALIDATION_PEOPLE
             first = len(rows)
-            for version in range(1 if validation else 1 + RETAKES[subject.set]):
+            originals = [subject.face, *filter(None, [subject.realigned])]
+            for version in [0] * len(originals) + list(range(1, 1 if validation else 1 + RETAKES[subject.set])):
                 # A track is retaken whole by each camera, which makes another track.
                 group = number[(subject.track, version) if subject.track else subject.person]
                 camera = np.random.default_rng([1, group]) if subject.track else rng
-                take = retake(subject.face, camera, rng, covers) if version else as_is(subject.face)
-                is_face = subject.set != "other"
-                views = [take.aligned] + [take.aligned[:, ::-1]] * (not version and subject.track is not None)
+                face = originals[(len(rows) - first) % len(originals)]
+                take = retake(face, camera, rng, covers) if version else as_is(face)
+                is_face, views = subject.set != "other", [take.aligned]
+                if subject.track and not version:  # these labels matter most, so their noise is averaged down
+                    views = [as_is(each).aligned[:, ::step] for each in originals for step in (1, -1)]
                 embedding = unit(np.mean([recogniser(view) for view in views], axis=0)) if is_face else np.zeros(512)
                 ids = {"person": number[subject.person], "occasion": number[subject.occasion], "group": group}
-                rows.append(row(take, **ids, original=not version, pose=subject.pose, embedding=embedding, face=is_face))
+                rows.append(
+                    row(take, **ids, original=not version, pose=subject.pose, embedding=embedding, face=is_face)
+                )
                 opinion = np.mean([lightqnet(view) for view in views]) if is_face else 0.0
                 notes.append((subject.set, first, opinion, subject.faulty, validation))
     FaceSet.stack(rows).save(work / "faces.npz")

@@ -1,6 +1,6 @@
 """Train the shipped ranker from a random start. Run `models.ranker.faces` first.
 
-    python -m models.ranker.train WORK bestshot/weights/ranker.onnx
+python -m models.ranker.train WORK bestshot/weights/ranker.onnx
 """
 
 import argparse
@@ -19,16 +19,16 @@ from bestshot.training.fit import Plan, fit, outputs
 from bestshot.training.network import export
 
 SHARES = {
-    "chokepoint": 0.27,
-    "cfp": 0.25,
-    "lfw": 0.12,
-    "mtfl": 0.16,
+    "chokepoint": 0.32,
+    "cfp": 0.24,
+    "lfw": 0.11,
+    "mtfl": 0.15,
     "celebamask": 0.03,
-    "wider": 0.11,
+    "wider": 0.10,
     "rmfd": 0.02,
-    "other": 0.04,
+    "other": 0.03,
 }
-LIGHTQNET_SHARE = 0.25
+LIGHTQNET_SHARE = 0.3
 
 
 def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[FaceSet, Array]:
@@ -51,9 +51,9 @@ def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[Face
     merit = (1 - lightqnet_share) * merit + lightqnet_share * opinion
     merit = np.where(notes["faulty"], 0.7 * merit, merit * is_face)
 
-    weight = np.where(surveillance & faces.original, 3.0, 1.0) * ~notes["validation"]
+    weight = np.where(surveillance & faces.original, 2.0, 1.0) * ~notes["validation"]
     for rows in members(faces.group):
-        weight[rows] *= min(1, 70 / len(rows))  # LFW has hundreds of photos of a few people
+        weight[rows] *= min(1, 100 / len(rows))  # LFW has hundreds of photos of a few people
     for name, share in SHARES.items():
         weight[notes["set"] == name] *= share / weight[notes["set"] == name].sum()
     faces = replace(
@@ -70,7 +70,7 @@ def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[Face
 def validate(scores: Array, utility: Array, group: Array) -> dict[str, float]:
     """The metrics on short tracks drawn evenly from the validation people's walks."""
     outcomes = []
-    for walk in members(group):
+    for walk in (rows[aligned::2] for rows in members(group) for aligned in (0, 1)):  # each frame is aligned twice
         stride = max(len(walk) // 8, 1)
         for track in (walk[start::stride] for start in range(stride) if len(walk) >= 5):
             outcomes.append(judge(scores[track], grades_from_utility(utility[track]), utility[track]))
@@ -81,7 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--steps", type=int, default=30_000)
+    parser.add_argument("--steps", type=int, default=36_000)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
@@ -90,7 +90,9 @@ def main() -> None:
     faces, utility = labelled(options.work)
     network = fit(faces, Plan(options.steps, device=options.device), options.work / f"ranker-{options.steps}.npz")
     rows = np.isfinite(utility)
-    print("validation:", validate(outputs(network, faces.pixels[rows], "scores")[:, 0], utility[rows], faces.group[rows]))
+    print(
+        "validation:", validate(outputs(network, faces.pixels[rows], "scores")[:, 0], utility[rows], faces.group[rows])
+    )
     export(network, options.output, face=True, appearance=True)
 
 

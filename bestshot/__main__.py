@@ -1,0 +1,3 @@
+from bestshot.cli import main
+
+main()

@@ -1,0 +1,74 @@
+"""A recording run through a selector."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from bestshot.detection.detections import Detections
+from bestshot.detection.mot import read_mot
+from bestshot.errors import SourceError
+from bestshot.selector import Selector
+from bestshot.settings import Settings
+from bestshot.shot import Shot
+from bestshot.video.discover import discover
+from bestshot.video.recording import Reader, Recording
+
+
+class Analysis:
+    def __init__(self, recording: Recording, key: str, settings: Settings, threads: int = 1) -> None:
+        self._recording, self._settings = recording, settings
+        self._given = read_mot(settings.detections) if settings.detections else None
+        self.reader = Reader(recording, settings, threads)
+        self.selector = Selector(settings, source=recording.name, key=key)
+        self.time = 0.0
+
+    def steps(self) -> Iterator[list[Shot]]:
+        """The shots that become ready at each frame, and lastly at the end."""
+        selector, given = self.selector, self._given
+        for frame, self.time in self.reader.frames():  # noqa: B020
+            detections = None if given is None else given.get(selector.frames, Detections())
+            yield [self._dated(shot) for shot in selector.update(frame, self.time, detections)]
+        selector.seen = []
+        yield [self._dated(shot) for shot in selector.flush()]
+        if given and max(given) >= selector.frames:
+            self.reader.problems.append(
+                f"{self._settings.detections}: has boxes up to frame {max(given) + 1}, but {self._recording.name} "
+                f"has {selector.frames} frames"
+            )
+
+    def _dated(self, shot: Shot) -> Shot:
+        segment = self.reader.segment_at(shot.time)
+        joined = len(self._recording.files) > 1 and not self._recording.stills
+        return replace(
+            shot,
+            recorded_at=self.reader.recorded_at(shot.time),
+            segment=(str(segment.path), shot.time - segment.offset) if joined else None,
+        )
+
+
+def select(source: str | os.PathLike[str], settings: Settings | None = None, **overrides: Any) -> Iterator[Shot]:
+    """One best shot for each person in a video file, a folder of videos or a folder of frames.
+
+    Raises:
+        SourceError: at the end, after the shots of all that could be read, if anything could not be.
+    """
+    settings = (settings or Settings()).changed(overrides)
+    found = discover(os.fspath(source), settings.join)
+    problems, done = found.problems, set()
+    for recording in found.recordings:
+        try:
+            key = recording.key()
+            if key not in done:
+                analysis = Analysis(recording, key, settings)
+                for shots in analysis.steps():
+                    yield from shots
+                done.add(key)
+                problems += analysis.reader.problems
+                if small := analysis.selector.passed_over["too_small"]:
+                    warnings.warn(f"{recording.name}: {small} faces were narrower than min_face", stacklevel=2)
+        except SourceError as error:
+            problems.append(str(error))
+    if problems:
+        raise SourceError("; ".join(problems))

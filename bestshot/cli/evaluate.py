@@ -1,0 +1,120 @@
+"""`bestshot eval`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bestshot.cli.common import (
+    NETWORK_SETTINGS,
+    PATH,
+    SettingsCommand,
+    cropped_option,
+    fail_on,
+    given,
+    json_option,
+    picture_file,
+    print_json,
+    say,
+)
+
+if TYPE_CHECKING:
+    from bestshot.settings import Settings
+
+
+@click.command("eval", cls=SettingsCommand, settings=NETWORK_SETTINGS)
+@click.argument("dataset", type=PATH)
+@json_option
+@click.option("--scores", type=PATH, metavar="CSV", help="Judge these scores (image,score) in place of the ranker's.")
+@click.option("--html", type=PATH, metavar="FILE", help="Write a page that shows the tracks that went wrong.")
+@click.option("--discard", type=PATH, metavar="ONNX", help="Measure what this recogniser gains as the worst images go.")
+@click.option("--plot", type=PATH, metavar="FILE", callback=picture_file, help="With --discard: draw the curve.")
+@cropped_option
+def command(
+    dataset: Path,
+    as_json: bool,
+    scores: Path | None,
+    html: Path | None,
+    discard: Path | None,
+    plot: Path | None,
+    cropped: bool,
+    **flags: Any,
+) -> int:
+    """Measure a ranker on labelled tracks.
+
+    DATASET is a folder with labels.csv (track,image,label), whose images are face crops. With --discard, it is a folder
+    of images for each person.
+    """
+    from bestshot.settings import Settings
+
+    settings = Settings.checked(given(flags))
+    if (discard and (scores or html)) or (plot and not discard):
+        raise click.UsageError("--plot goes with --discard; --scores and --html go without it.")
+    if discard:
+        return _discard(dataset, settings, discard, cropped, plot, as_json)
+    _tracks(dataset, settings, scores, html, as_json)
+    return 0
+
+
+def _tracks(dataset: Path, settings: "Settings", scores: Path | None, html: Path | None, as_json: bool) -> None:
+    from bestshot.evaluation.dataset import read_scores, read_tracks
+    from bestshot.evaluation.report import write_mistakes
+    from bestshot.evaluation.tracks import evaluate, score_crops
+    from bestshot.networks import load_networks
+
+    tracks = read_tracks(dataset)
+    if scores:
+        evaluation = evaluate(tracks, read_scores(scores, dataset, tracks))
+    else:
+        networks = load_networks(settings)
+        images = list(dict.fromkeys(image for track in tracks for image in track.images))
+        evaluation = evaluate(tracks, score_crops(networks.finder, networks.ranker, images))
+    record = evaluation.record()
+    if as_json:
+        print_json(record)
+    else:
+        say(
+            f"{record['tracks']:,} tracks, {record['pairs']:,} pairs; 95% intervals by {record['resampled_by']}",
+            err=False,
+        )
+        for name, estimate in evaluation.metrics.items():
+            title = name.replace("_", " ").title()
+            say(f"{title:<20} {estimate.value:.3f}  ({estimate.low:.3f} to {estimate.high:.3f})", err=False)
+    for label in ("best", "worst"):
+        if names := record[f"tracks_without_{label}"]:
+            say(f"{len(names)} tracks have no {label} frame, and count as wrong: {', '.join(names[:10])}")
+    if html:
+        write_mistakes(evaluation, html)
+
+
+def _discard(folder: Path, settings: "Settings", model: Path, cropped: bool, plot: Path | None, as_json: bool) -> int:
+    import numpy as np
+
+    from bestshot.evaluation import discard
+    from bestshot.evaluation.identities import identity_images, named_faces
+    from bestshot.networks import load_networks
+    from bestshot.recogniser import Recogniser
+
+    networks, recogniser = load_networks(settings), Recogniser(model, settings.device)
+    problems: list[str] = []
+    faces = named_faces(networks.finder, networks.ranker, identity_images(folder, problems), cropped, problems)
+    rows = [(recogniser(face.aligned), face.person, face.scored.assessment.quality) for face in faces]
+    status = fail_on(problems)
+    embeddings, people, quality = (np.array([row[column] for row in rows]) for column in range(3))
+    comparisons = discard.Comparisons(embeddings, people)
+    curve = comparisons.curve(quality)
+    if as_json:
+        counts = {
+            "images": len(rows),
+            "genuine_pairs": comparisons.genuine_pairs,
+            "impostor_pairs": comparisons.impostor_pairs,
+        }
+        points = {"removed": discard.REMOVED.round(2).tolist(), "verification_rate": curve.verification_rate.tolist()}
+        print_json(counts | points | {"error_versus_discard_area": curve.area})
+    else:
+        for share, rate in zip(discard.REMOVED[::5], curve.verification_rate[::5], strict=True):
+            say(f"{share:4.0%} removed: verification rate {rate:.4f}", err=False)
+        say(f"Error-versus-discard area {curve.area:.5f}", err=False)
+    if plot:
+        discard.plot({"bestshot": curve}, plot)
+    return status

@@ -1,0 +1,44 @@
+"""`bestshot review`"""
+
+import secrets
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from bestshot.cli.common import PATH, say
+
+
+@click.command("review")
+@click.argument("folder", metavar="DIR", type=PATH, default="shots")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", default=8470, show_default=True, help="0 takes any free one."
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+def command(folder: Path, port: int, host: str) -> None:
+    """Browse, label and delete the shots in DIR, in a web browser."""
+    from bestshot.errors import OutputError, require
+    from bestshot.output.store import Store
+
+    require("fastapi", "review")
+    uvicorn = require("uvicorn", "review")
+
+    from bestshot.review.app import make_app
+
+    with Store(folder) as store:
+        try:
+            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except OSError as error:
+            raise OutputError(f"cannot listen on {host}:{port} ({error.strerror}); try another --port") from None
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        token = secrets.token_hex(24)
+        options = {"log_level": "error", "access_log": False, "lifespan": "off", "ws": "none", "proxy_headers": False}
+        server = uvicorn.Server(uvicorn.Config(make_app(store, token, host), timeout_graceful_shutdown=2, **options))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with listener, suppress(KeyboardInterrupt):
+            say("Open this address in a browser. Ctrl-C stops the server.")
+            shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+            click.echo(f"http://{shown}:{listener.getsockname()[1]}/?token={token}")
+            server.run([listener])

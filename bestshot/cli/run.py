@@ -1,0 +1,94 @@
+"""`bestshot run`"""
+
+import signal
+import threading
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bestshot.cli.common import PATH, SettingsCommand, fail_on, given, json_option, print_json, say
+
+
+@click.command("run", cls=SettingsCommand)
+@click.argument("arguments", metavar="SOURCE...", nargs=-1)
+@click.option("-o", "--output", type=PATH, metavar="DIR", help="Where the shots go.  [default: shots]")
+@click.option("--config", type=PATH, metavar="FILE", help="Settings and named sources, as YAML.")
+@json_option
+@click.option("--replace", is_flag=True, help="Do finished files again, and replace their shots.")
+@click.option("--workers", type=click.IntRange(1), metavar="N", help="Cores to use for files.  [default: all]")
+@click.option("--ray", metavar="ADDRESS", help="Spread the sources over the Ray cluster at this address.")
+@click.option("--webhook", metavar="URL", help="Post every event to this address.")
+@click.option("--mqtt", metavar="URL", help="Publish every event to this broker, such as mqtt://localhost.")
+@click.option("--metrics-port", metavar="N", help="Serve /metrics and /health on this port, on loopback.")
+@click.option("--keep-days", metavar="N", help="Delete shots stored longer ago than this.")
+@click.option("--keep-gigabytes", metavar="N", help="Delete the oldest shots when the images exceed this.")
+def command(
+    arguments: tuple[str, ...],
+    config: Path | None,
+    as_json: bool,
+    replace: bool,
+    workers: int | None,
+    ray: str | None,
+    **flags: Any,
+) -> int:
+    """Find one best shot per person in videos and cameras.
+
+    A SOURCE is a video file, a folder of videos, a folder of frames, an rtsp://, rtsps:// or http:// address, or a
+    device such as /dev/video0.
+    """
+    from bestshot.site import load_site
+
+    sections = {
+        "webhook": {"url": flags.pop("webhook")},
+        "mqtt": {"url": flags.pop("mqtt")},
+        "metrics": {"port": flags.pop("metrics_port")},
+        "retention": {"days": flags.pop("keep_days"), "gigabytes": flags.pop("keep_gigabytes")},
+    }
+    site = load_site(config, given(flags | {name: given(section) or None for name, section in sections.items()}))
+    if not (arguments or site.cameras or site.files):
+        raise click.UsageError("Give a SOURCE, or a --config file that names some.", click.get_current_context())
+    stop = _stop_on_signals()
+
+    from bestshot.running import summary
+    from bestshot.running.run import run
+    from bestshot.running.sources import gather
+
+    sources = gather(arguments, site)
+    if not (sources.recordings or sources.cameras):
+        return fail_on(sources.problems)
+    if sources.cameras:
+        fail_on(sources.problems)
+    cameras, unheard = {camera.name for camera, _ in sources.cameras}, threading.Event()
+
+    def show(record: dict[str, Any]) -> None:
+        try:
+            if as_json:
+                print_json(record)
+            elif record["source"] in cameras and record["event"] == "final":
+                face = site.output / record["face"]
+                say(f"{record['recorded_at']}  {record['source']}  quality {record['quality']:.0f}  {face}", err=False)
+        except BrokenPipeError:
+            unheard.set()
+            stop.set()
+
+    result = run(sources, site, stop, show, replace=replace, workers=workers, ray=ray)
+    if unheard.is_set():
+        raise BrokenPipeError(32, "stdout was closed")  # click ends quietly on it
+    status = fail_on(summary.problems(sources, result))
+    for line in summary.summary(sources, result, site.output):
+        say(line, err=as_json)
+    return status or int(not cameras and any(waiting for waiting, _ in result.undelivered.values()))
+
+
+def _stop_on_signals() -> threading.Event:
+    """The first Ctrl-C or SIGTERM asks for an orderly end. A second Ctrl-C ends the process, which is safe too."""
+    stop = threading.Event()
+
+    def ask(*_details: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    signal.signal(signal.SIGINT, ask)
+    signal.signal(signal.SIGTERM, ask)
+    return stop

@@ -1,0 +1,84 @@
+"""Scan and follow: a coarse search proposes faces, and a small window around each gives its exact place."""
+
+import cv2
+import numpy as np
+
+from bestshot import limits
+from bestshot.arrays import Array, Image
+from bestshot.boxes import centres, iou, sides
+from bestshot.detection.detections import Detections, Detector
+from bestshot.quality.align import typical_landmarks, warp
+
+SCANNED_WIDTH = 16
+"""The width at which a scan sees the smallest wanted face."""
+SNUG = 2.0
+"""The side of a window around a face whose place is known, in sides of the face."""
+_WINDOW = 96
+_TILE = 1536
+
+
+class Finder:
+    """Images are grey or BGR, as `detector.colour` says."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+        self._floor = detector.sure / 2
+
+    def scan(self, image: Image, scale: float, box_xywh: Array | None = None) -> Detections:
+        """Roughly, the faces in a part of the image, looked at `scale` times its size."""
+        x, y, width, height = (0, 0, *image.shape[1::-1]) if box_xywh is None else box_xywh.astype(int).tolist()
+        if max(width, height) * scale > _TILE:
+            return self._scan_halves(image, scale, np.array([x, y, width, height]))
+        part = image[y : y + height, x : x + width]
+        if min(part.shape[:2]) * scale < 8:
+            return Detections()
+        step = scale
+        while step < 0.4:  # halving has a fast path, and keeps the last step from skipping pixels
+            part, step = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), step * 2
+        small = cv2.resize(part, None, fx=step, fy=step)
+        return self.detector.detect(small[None], self._floor)[0].placed(1 / scale, (x, y))
+
+    def _scan_halves(self, image: Image, scale: float, box_xywh: Array) -> Detections:
+        """In overlapping parts, to bound the memory. A face too large for the overlap shows in a smaller copy."""
+        axis = int(box_xywh[3] > box_xywh[2])
+        first, second = box_xywh.copy(), box_xywh.copy()
+        first[2 + axis] = second[2 + axis] = box_xywh[2 + axis] // 2 + 48 / scale
+        second[axis] += box_xywh[2 + axis] - second[2 + axis]
+        parts = [self.scan(image, scale, first), self.scan(image, scale, second), self.scan(image, scale / 5, box_xywh)]
+        return Detections.join(parts).distinct()
+
+    def look(self, image: Image, centre_xy: Array, reach: Array) -> list[Detections]:
+        """The faces near the middle of each square window of the side `reach`."""
+        if not len(reach):
+            return []
+        corners = centre_xy - reach[:, None] / 2
+        windows = [
+            warp(image, np.eye(2, 3), _WINDOW, (*corner, side)) for corner, side in zip(corners, reach, strict=True)
+        ]
+        found = self.detector.detect(np.array(windows), self._floor)
+        return [
+            faces[np.abs(centres(faces.box_xywh) - _WINDOW / 2).max(axis=1) < 0.33 * _WINDOW].placed(
+                side / _WINDOW, corner
+            )
+            for faces, corner, side in zip(found, corners, reach, strict=True)
+        ]
+
+    def find(self, image: Image, centre_xy: Array, reach: Array, proposed: Detections) -> Detections:
+        """The faces in the windows of known tracks, and those of a scan's proposals that a close look bears out."""
+        known = Detections.join(self.look(image, centre_xy, reach)).distinct()
+        if not len(proposed):
+            return known
+        new = proposed.box_xywh[iou(proposed.box_xywh, known.box_xywh).max(axis=1, initial=0) < 0.3]
+        new = new[: max(limits.FACES_IN_FRAME - len(known), 0)]
+        return Detections.join([known, *self.look(image, centres(new), SNUG * sides(new))]).distinct()
+
+    def with_landmarks(self, image: Image, faces: Detections) -> Detections:
+        """Someone else's boxes, with our landmarks where they have none, or else those of a typical face."""
+        landmarks = faces.landmarks_xy.copy()
+        spread = np.ptp(landmarks, axis=1).max(axis=1)
+        lacking = np.flatnonzero(~(spread > 0.05 * sides(faces.box_xywh)))
+        boxes = faces.box_xywh[lacking]
+        for row, box, near in zip(lacking, boxes, self.look(image, centres(boxes), SNUG * sides(boxes)), strict=True):
+            overlap = iou(near.box_xywh, box[None])[:, 0]
+            landmarks[row] = near.landmarks_xy[overlap.argmax()] if (overlap > 0.25).any() else typical_landmarks(box)
+        return Detections(faces.box_xywh, faces.confidence, landmarks, faces.track)

@@ -1,0 +1,33 @@
+"""Detections from a MOTChallenge file: frame (from 1), id, left, top, width, height, confidence."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from bestshot import limits
+from bestshot.detection.detections import Detections
+from bestshot.tables import read_table
+
+_COLUMNS = ("frame", "id", "left", "top", "width", "height", "confidence")
+
+
+def read_mot(path: Path) -> dict[int, Detections]:
+    """The detections of each 0-based frame. Ids are track numbers unless all are -1."""
+    frames: dict[int, list[list[float]]] = defaultdict(list)
+    for row in read_table(path, _COLUMNS, headless=True):
+        frame, *values = (row.number(column) for column in _COLUMNS[:6])
+        if frame < 1 or not frame.is_integer():
+            raise row.fault(f"frame is {frame:g}, but MOTChallenge counts whole frames from 1")
+        if min(values[3:]) <= 0:
+            raise row.fault("a box needs a width and a height above 0")
+        confidence = row.number("confidence") if row.cells.get("confidence") else -1
+        frames[int(frame) - 1].append([*values, 1 if confidence == -1 else confidence])
+        if len(frames[int(frame) - 1]) > limits.FACES_IN_FRAME:
+            raise row.fault(f"more than {limits.FACES_IN_FRAME} boxes in one frame")
+    tables = {frame: np.array(rows) for frame, rows in frames.items()}
+    tracked = any((table[:, 0] >= 0).any() for table in tables.values())
+    return {
+        frame: Detections(table[:, 1:5], table[:, 5], track=table[:, 0] if tracked else None)
+        for frame, table in tables.items()
+    }

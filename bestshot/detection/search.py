@@ -1,0 +1,48 @@
+"""When and where to look for faces in a stream of frames."""
+
+import math
+
+import numpy as np
+
+from bestshot.arrays import Array, Image
+from bestshot.detection.change import Thumbnail
+from bestshot.detection.detections import Detections
+from bestshot.detection.finder import SCANNED_WIDTH, Finder
+
+_SWEEP_RATE = 0.25
+"""Whole-frame scans a second, which find the people who stand still."""
+_SWEEP_SIDE = 720
+"""A sweep sees a small frame at about this size, so that faces too small for a shot are at least counted."""
+
+
+class Schedule:
+    """Due once in each period. The periods are fixed in video time, so results don't depend on where a run began."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate, self._period = rate, -math.inf
+
+    def due(self, time: float) -> bool:
+        last, self._period = self._period, math.floor(time * self._rate + 0.02)
+        return self._period != last
+
+
+class Search:
+    def __init__(self, finder: Finder, min_face: int, scan_rate: float) -> None:
+        self._finder, self._scale = finder, SCANNED_WIDTH / min_face
+        self._scans, self._sweeps = Schedule(scan_rate), Schedule(_SWEEP_RATE)
+        self._scanned: Thumbnail | None = None
+
+    def start_afresh(self) -> None:
+        self._scanned = None
+
+    def propose(self, image: Image, thumbnail: Thumbnail, time: float) -> Detections:
+        """Faces that may be new: from where the picture changed since the last scan, or now and then from all of it."""
+        scan, sweep = self._scans.due(time), self._sweeps.due(time)
+        if sweep or self._scanned is None:
+            self._scanned = thumbnail
+            return self._finder.scan(image, max(self._scale, min(_SWEEP_SIDE / max(image.shape), 1.5)))
+        if not scan:
+            return Detections()
+        changes: Array = np.rint(thumbnail.changes_since(self._scanned))
+        self._scanned = thumbnail
+        return Detections.join([self._finder.scan(image, self._scale, box) for box in changes])

@@ -1,0 +1,10 @@
+"""The sizes past which input is refused. `docs/files.md` states them."""
+
+FRAME_PIXELS = 8192 * 8192
+IMAGE_PIXELS = 128_000_000
+FACES_IN_FRAME = 1000
+TABLE_BYTES = 256 << 20
+SETTINGS_BYTES = 1 << 20
+SETTINGS_DEPTH = 16
+SETTINGS_VALUES = 200_000
+REQUEST_BYTES = 64 << 10

@@ -1,0 +1,65 @@
+"""What is kept of one track, in constant memory: its best frames, and an even sample of the rest."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from bestshot.arrays import Array
+from bestshot.quality.ranker import Assessment
+from bestshot.video.frame import Frame
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A face in a frame that may become a shot."""
+
+    frame: Frame
+    index: int
+    time: float
+    box_xywh: Array
+    landmarks_xy: Array
+    assessment: Assessment
+
+    @property
+    def quality(self) -> float:
+        return self.assessment.quality
+
+
+class Best:
+    """The best `count` candidates that lie at least `gap` seconds apart, the best first."""
+
+    def __init__(self, count: int, gap: float) -> None:
+        self._count, self._gap = count, gap
+        self.candidates: list[Candidate] = []
+
+    def wants(self, quality: float, time: float) -> bool:
+        better = [other for other in self.candidates if other.quality >= quality]
+        return len(better) < self._count and all(abs(other.time - time) >= self._gap for other in better)
+
+    def add(self, candidate: Candidate) -> None:
+        if self.wants(candidate.quality, candidate.time):
+            apart = [other for other in self.candidates if abs(other.time - candidate.time) >= self._gap]
+            self.candidates = sorted([*apart, candidate], key=lambda kept: -kept.quality)[: self._count]
+
+
+class EvenSample(Generic[T]):
+    """Up to `count` items spread over a stream of any length, with its first and its last."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self.items: list[tuple[float, T]] = []
+
+    def add(self, time: float, item: T) -> None:
+        self.items.append((time, item))
+        if len(self.items) > 2 * self._count:
+            self.items = self.thinned()
+
+    def merge(self, other: "EvenSample[T]") -> None:
+        self.items = sorted(self.items + other.items, key=lambda timed: timed[0])
+
+    def thinned(self) -> list[tuple[float, T]]:
+        items = list(self.items)
+        while len(items) > self._count:
+            del items[min(range(1, len(items) - 1), key=lambda index: items[index + 1][0] - items[index - 1][0])]
+        return items

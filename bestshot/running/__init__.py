@@ -1,0 +1,1 @@
+"""`bestshot run`: many sources at once, into one store."""

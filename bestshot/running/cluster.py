@@ -1,0 +1,112 @@
+"""Runs jobs on a Ray cluster. The messages stream back to the driver, which alone writes the store."""
+
+import logging
+import os
+import queue
+import threading
+from collections import Counter
+from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from bestshot.errors import BestshotError, SettingsError, SourceError, require
+from bestshot.running.jobs import Job, Live, Message, WorkerLost, work
+
+_TRIES = 5
+_CAMERA_CPUS = 0.2
+"""What Ray reserves for a camera, which is about what a busy 1080p one takes on a slow core."""
+
+log = logging.getLogger(__name__)
+
+
+class _Worker:
+    def __init__(self) -> None:
+        import cv2
+
+        cv2.setNumThreads(1)
+        self._stop = threading.Event()
+
+    def work(self, job: Job) -> Generator[Message | BestshotError, None, None]:
+        try:
+            yield from work(job, self._stop)
+        except BestshotError as error:
+            yield error  # raised, Ray would wrap it in a traceback
+
+    def stop(self) -> None:
+        self._stop.set()
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        self._ray = ray = require("ray", "ray")
+        try:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise SettingsError(f"--ray: cannot join the cluster at {address} ({str(error).splitlines()[0]})") from None
+        self.cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
+        self._actors = ray.remote(_Worker)
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._losses: Counter[str] = Counter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._ray.shutdown()
+
+    def work(self, job: Job, stop: threading.Event) -> Generator[Message, None, None]:
+        ray, live = self._ray, isinstance(job.source, Live)
+        worker = self._worker(job)
+        stream = worker.work.remote(_with_absolute_paths(job))
+        stopping = started = finished = False
+        try:
+            while True:
+                if stop.is_set() and not stopping:
+                    if not (live and started):
+                        return
+                    stopping = bool(worker.stop.remote())
+                if not ray.wait([stream], timeout=0.25)[0]:
+                    continue
+                reference = next(stream, None)
+                if reference is None:
+                    finished = True
+                    return
+                message, started = ray.get(reference), True
+                if isinstance(message, BestshotError):
+                    raise message
+                yield message
+        except ray.exceptions.RayTaskError as error:
+            raise SourceError(f"{job.source.name}: failed on a worker ({error.cause!r})") from None
+        except ray.exceptions.RayError:
+            self._losses[job.key] += 1
+            if self._losses[job.key] >= _TRIES and not (live and started):
+                raise SourceError(f"{job.source.name}: {_TRIES} workers died on it") from None
+            log.warning("%s: its worker was lost; starting again on another", job.source.name)
+            raise WorkerLost from None
+        finally:
+            if finished and not live:
+                self._idle.put(worker)  # it has the networks loaded
+            else:
+                ray.kill(worker)
+
+    def _worker(self, job: Job) -> Any:
+        live = isinstance(job.source, Live)
+        with suppress(queue.Empty):
+            if not live:
+                return self._idle.get_nowait()
+        gpus = 0.05 if job.settings.device == "cuda" else 0
+        options = {"num_cpus": _CAMERA_CPUS if live else 1, "num_gpus": gpus, "scheduling_strategy": "SPREAD"}
+        return self._actors.options(max_concurrency=2, **options).remote()
+
+
+def _with_absolute_paths(job: Job) -> Job:
+    """Workers have another working folder."""
+    settings = job.settings.changed({name: value.absolute() for name, value in job.settings if isinstance(value, Path)})
+    if isinstance(job.source, Live):
+        return replace(job, settings=settings)
+    return replace(
+        job, settings=settings, source=replace(job.source, files=tuple(f.absolute() for f in job.source.files))
+    )

@@ -1,0 +1,132 @@
+"""The work on one source. It touches no store, so it can run on any thread or machine."""
+
+import hashlib
+import threading
+import time
+import uuid
+from collections.abc import Callable, Generator
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+
+from bestshot.addresses import Address
+from bestshot.analysis import Analysis
+from bestshot.arrays import Array
+from bestshot.errors import SourceError
+from bestshot.output.packed import Packed, pack
+from bestshot.output.tracks import TrackLog
+from bestshot.recogniser import Recogniser
+from bestshot.runtime import Device
+from bestshot.selector import Selector
+from bestshot.settings import Settings
+from bestshot.shot import Shot
+from bestshot.video.camera import Camera, CameraStatus
+from bestshot.video.recording import Recording
+
+_PULSE = 0.25
+
+
+@dataclass(frozen=True)
+class Live:
+    name: str
+    address: Address | str
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Recording | Live
+    settings: Settings
+    key: str
+    folder: str
+    """Where its images go, within the output folder."""
+    generation: int = 0
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: float
+
+
+@dataclass
+class Report:
+    """How a source went."""
+
+    frames: int = 0
+    seconds: float = 0.0
+    passed_over: dict[str, int] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Tracks:
+    rows: Array
+
+
+class WorkerLost(SourceError):
+    """The machine that ran a job went away. The job can be run again."""
+
+
+Message = Packed | Progress | CameraStatus | Tracks | Report
+Runner = Callable[[Job, threading.Event], Generator[Message, None, None]]
+
+
+def work(job: Job, stop: threading.Event) -> Generator[Message, None, None]:
+    """The messages end with a report, unless `stop` cuts a recording short."""
+    return _watch(job, job.source, stop) if isinstance(job.source, Live) else _analyse(job, job.source, stop)
+
+
+@lru_cache(maxsize=4)
+def load_recogniser(model: Path, device: Device) -> tuple[Recogniser, str]:
+    return Recogniser(model, device), hashlib.sha256(model.read_bytes()).hexdigest()[:16]
+
+
+def _packed(job: Job, shot: Shot, folder: str) -> Packed:
+    settings = job.settings
+    packed = pack(replace(shot, revision=shot.revision + job.generation), folder, settings.aligned, settings.timezone)
+    if settings.recogniser and shot.event == "final" and shot.aligned is not None:
+        recogniser, packed.recogniser = load_recogniser(settings.recogniser, settings.device)
+        packed.embedding = recogniser(shot.aligned)
+    return packed
+
+
+def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator[Message, None, None]:
+    analysis = Analysis(recording, job.key, job.settings, job.threads)
+    selector, pulsed = analysis.selector, time.monotonic()
+    tracks = TrackLog() if job.settings.save_tracks or job.settings.save_video else None
+    for shots in analysis.steps():
+        if stop.is_set():
+            return
+        while shots:
+            yield _packed(job, shots.pop(0), job.folder)
+        if tracks:
+            tracks.add(selector.frames - 1, analysis.time, selector.seen)
+        if time.monotonic() - pulsed > _PULSE:
+            pulsed = time.monotonic()
+            yield Progress(analysis.reader.done)
+    if tracks and selector.frames:
+        yield Tracks(tracks.rows())
+    yield Report(selector.frames, analysis.time, dict(selector.passed_over), analysis.reader.problems)
+
+
+def _watch(job: Job, live: Live, stop: threading.Event) -> Generator[Message, None, None]:
+    selector = Selector(job.settings, source=live.name, key=f"{job.key[:8]}{uuid.uuid4().hex[:10]}", live=True)
+    camera, pulsed, seconds = Camera(live.name, live.address, job.settings, stop), 0.0, 0.0
+
+    def packed(shots: list[Shot]) -> Generator[Packed, None, None]:
+        for shot in shots:
+            taken = camera.recorded_at(shot.time)
+            yield _packed(job, replace(shot, recorded_at=taken), f"{job.folder}/{taken:%Y-%m-%d}")
+
+    for frame, seconds in camera.frames():
+        if frame is None:
+            yield from packed(selector.advance(seconds))
+        else:
+            selector.frames = camera.status.frames - 1  # skipped frames keep their numbers
+            yield from packed(selector.update(frame, seconds))
+        if time.monotonic() - pulsed > 4 * _PULSE:
+            pulsed, camera.status.analysed = time.monotonic(), selector.analysed
+            yield CameraStatus(**asdict(camera.status))
+    yield from packed(selector.flush())
+    yield replace(camera.status, up=False, analysed=selector.analysed)
+    yield Report(camera.status.frames, seconds, dict(selector.passed_over))

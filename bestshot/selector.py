@@ -1,0 +1,226 @@
+"""The whole pipeline, with no I/O: frames in, shots out.
+
+scan for new faces ─┐
+follow known faces ─┴→ rank → track → keep the best
+"""
+
+import math
+import uuid
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bestshot import limits
+from bestshot.arrays import Array, Image
+from bestshot.detection.change import Thumbnail
+from bestshot.detection.detections import Detections
+from bestshot.detection.finder import SNUG
+from bestshot.detection.search import Schedule, Search
+from bestshot.networks import load_networks
+from bestshot.quality.keeper import Candidate
+from bestshot.quality.ranker import Assessment
+from bestshot.settings import Settings
+from bestshot.shot import Shot
+from bestshot.tracking import zones
+from bestshot.tracking.given import GivenTracks
+from bestshot.tracking.motion import place
+from bestshot.tracking.track import Sighting, Track
+from bestshot.tracking.tracker import Tracker
+from bestshot.video.frame import ArrayFrame, Frame
+from bestshot.visit import Visit
+
+_USUAL_INTERVAL = 1 / 25
+_GIVEN_SURE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """A face in the latest frame."""
+
+    track: Track
+    box_xywh: Array
+    confidence: float
+    quality: float
+
+
+class Selector:
+    """Chooses one best shot for each person in one stream of frames.
+
+    Args:
+        settings: the defaults if left out.
+        source: the name in each shot's `source`.
+        key: begins each shot's `id`. The default is random.
+        live: also give `early` and `update` shots while a person is still in view.
+        overrides: single settings, such as `min_face=24`.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        source: str = "frames",
+        key: str | None = None,
+        live: bool = False,
+        **overrides: Any,
+    ) -> None:
+        self.settings = settings = (settings or Settings()).changed(overrides)
+        self._source, self._key, self._live = source, key or uuid.uuid4().hex[:12], live
+        self._networks = load_networks(settings)
+        self._looks = Schedule(settings.follow_rate)
+        self._search = Search(self._networks.finder, settings.min_face, settings.scan_rate)
+        self._tracker, self._given = Tracker(settings.max_gap, settings.agility), GivenTracks(settings.max_gap)
+        self._visits: dict[Track, Visit] = {}
+        self._thumbnail: Thumbnail | None = None
+        self._time = self._clock = -math.inf
+        self.frames = 0
+        """How many frames have come, which is also the next one's number."""
+        self.analysed = 0
+        self.passed_over: Counter[str] = Counter()
+        """People who got no shot, by cause: too_small, outside_zones, damaged_frames or low_quality."""
+        self.seen: list[Seen] = []
+
+    def update(self, frame: Frame | Image, time: float, detections: Detections | None = None) -> list[Shot]:
+        """Take the next frame, shown at `time` seconds, and return the shots that are ready now."""
+        frame = frame if isinstance(frame, Frame) else ArrayFrame(frame)
+        if not self._time <= time < math.inf:
+            raise ValueError(f"time must be finite and must not run backwards: {time} came after {self._time}")
+        # Frames that share a timestamp still show things moving.
+        self._clock = self._clock + _USUAL_INTERVAL if time == self._time else max(time, self._clock)
+        self._time, self.seen = time, []
+        if detections is not None or self._looks.due(self._clock):
+            self._analyse(frame, detections)
+            self.analysed += 1
+        self.frames += 1
+        return self._ended(self._clock) + self._news()
+
+    def advance(self, time: float) -> list[Shot]:
+        """Let time pass with no frame, as when a camera stalls."""
+        return self._ended(max(time, self._clock)) + self._news(time)
+
+    def flush(self) -> list[Shot]:
+        """End every track."""
+        self._rejoin(math.inf)
+        return self._ended(math.inf)
+
+    def _analyse(self, frame: Frame, given: Detections | None) -> None:
+        finder, clock = self._networks.finder, self._clock
+        image = frame.bgr() if finder.detector.colour else frame.grey
+        thumbnail = self._follow_camera(frame)
+        followed = self._tracker.followed(clock)
+        if given is None:
+            faces = finder.find(image, *_windows(followed), self._search.propose(image, thumbnail, clock))
+        else:
+            faces = finder.with_landmarks(image, _usable(given, thumbnail.size_wh))
+        if not len(faces):
+            self._tracker.update(followed, [], clock)
+            return
+        assessments = self._networks.ranker.assess(frame.grey, faces.landmarks_xy, limited_range=frame.limited_range)
+        sightings = [
+            _sighting(*face, None if given is not None else finder.detector.sure)
+            for face in zip(place(faces.box_xywh), faces.confidence.tolist(), assessments, strict=True)
+        ]
+        if faces.track is None:
+            tracks = self._tracker.update(followed, sightings, clock)
+        else:
+            tracks = self._given.update(faces.track.tolist(), sightings, clock)
+        self._keep(frame, faces, assessments, tracks, trusted=given is not None)
+        self._rejoin(clock)
+
+    def _follow_camera(self, frame: Frame) -> Thumbnail:
+        before, now = self._thumbnail, Thumbnail(frame.grey, self.settings.min_face)
+        if before and (before.size_wh != now.size_wh).any():
+            self._tracker.move(now.size_wh / before.size_wh, np.zeros(2))
+            self._search.start_afresh()
+        elif before and self._tracker.tracks:
+            shift = now.camera_shift(before)
+            if shift is None:
+                self._tracker.cut()
+                self._search.start_afresh()
+            elif shift.any():
+                self._tracker.move(np.ones(2), shift)
+        self._thumbnail = now
+        return now
+
+    def _keep(
+        self, frame: Frame, faces: Detections, assessments: list[Assessment], tracks: list[Track | None], trusted: bool
+    ) -> None:
+        settings = self.settings
+        in_zone = zones.allowed(settings.zones, faces, np.array(frame.grey.shape[::-1]))
+        for row, (track, assessment) in enumerate(zip(tracks, assessments, strict=True)):
+            if track is None:
+                continue
+            if track not in self._visits:
+                name = f"{self._key}-{self.frames}-{row}"
+                self._visits[track] = Visit(name, self._source, self._time, settings, self._networks.taste)
+            visit, box = self._visits[track], faces.box_xywh[row]
+            visit.last_seen = self._time
+            self.seen.append(Seen(track, box, float(faces.confidence[row]), assessment.quality))
+            if box[2] < settings.min_face or not (trusted or assessment.face > 0.5):
+                continue
+            if not in_zone[row]:
+                visit.obstacle = "outside_zones"
+            elif frame.damaged:
+                visit.obstacle = "damaged_frames"
+            else:
+                visit.offer(Candidate(frame, self.frames, self._time, box, faces.landmarks_xy[row], assessment))
+
+    def _rejoin(self, clock: float) -> None:
+        for earlier, later in self._tracker.rejoin(clock):
+            self._visits[earlier].absorb(self._visits.pop(later))
+
+    def _news(self, time: float | None = None) -> list[Shot]:
+        if not self._live:
+            return []
+        shots = []
+        for track, visit in self._visits.items():
+            event = visit.news(time or self._time) if track.confirmed else None
+            if event and (track.announced or not self._tracker.is_repeat(track)):
+                track.announced = True
+                shots.append(visit.shot(event, time or self._time))
+        return shots
+
+    def _ended(self, clock: float) -> list[Shot]:
+        shots = []
+        for track in self._tracker.expire(clock) + self._given.expire(clock):
+            visit = self._visits.pop(track)
+            if not track.confirmed or (self._tracker.is_repeat(track) and not track.announced):
+                continue
+            self._tracker.remember(track)
+            if visit.quality is None:
+                self.passed_over[visit.obstacle] += 1
+            elif visit.quality < self.settings.min_quality:
+                self.passed_over["low_quality"] += 1
+            else:
+                shots.append(visit.shot("final", self._time))
+        return shots
+
+
+def _windows(tracks: list[Track]) -> tuple[Array, Array]:
+    """The centre and the side of the square in which to look for each track's face."""
+    expected = np.array([track.motion.place for track in tracks]).reshape(-1, 3)
+    doubt, side = np.array([track.motion.spread[0] for track in tracks]), np.exp(expected[:, 2])
+    return expected[:, :2], np.clip(7 * doubt, SNUG * side, 2 * SNUG * side)
+
+
+def _sighting(where: Array, confidence: float, assessment: Assessment, sure_from: float | None) -> Sighting:
+    """`sure_from` is the detector's threshold, or None for the user's own detections, which are taken on trust."""
+    clarity = assessment.quality / 100
+    if sure_from is None:
+        sure = confidence >= _GIVEN_SURE
+        return Sighting(where, assessment.appearance, clarity, float(sure), sure)
+    sure = confidence >= sure_from and assessment.face > 0.5
+    # A clear face proves itself at one glance. A poor one must be seen a few times.
+    return Sighting(where, assessment.appearance, clarity, sure * assessment.face * (0.25 + 2 * clarity), sure)
+
+
+def _usable(given: Detections, size_wh: Array) -> Detections:
+    if not isinstance(given, Detections):
+        raise TypeError("detections must be a bestshot.Detections")
+    if len(given) > limits.FACES_IN_FRAME:
+        raise ValueError(f"{len(given)} detections in one frame; the limit is {limits.FACES_IN_FRAME}")
+    corner, extent = given.box_xywh[:, :2], given.box_xywh[:, 2:]
+    if not np.isfinite(given.box_xywh).all() or (extent <= 0).any():
+        raise ValueError("every box needs a finite x and y, and a width and a height above 0")
+    return given[((corner < size_wh) & (corner + extent > 0)).all(axis=1)]

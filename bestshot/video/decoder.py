@@ -1,0 +1,105 @@
+"""From packets to upright lazy frames, for files and cameras alike."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from av.codec.hwaccel import HWAccel, hwdevices_available
+from av.container import InputContainer
+from av.video.reformatter import ColorRange
+
+from bestshot import limits
+from bestshot.arrays import Image
+from bestshot.errors import SettingsError, SourceError
+from bestshot.runtime import Device
+from bestshot.video.frame import Frame
+
+_LUMA_FIRST = {"gray", "nv12", "nv21"} | {f"yuv{j}{layout}p" for j in ("", "j") for layout in (411, 420, 422, 440, 444)}
+_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+_HEALS_AFTER = 300
+"""Frames after which damage is taken to have healed, in a stream that refreshes itself without key frames."""
+
+
+class DecodedFrame(Frame):
+    def __init__(self, frame: av.VideoFrame, pixel_aspect: Fraction, damaged: bool) -> None:
+        self._frame, self._pixel_aspect, self.damaged = frame, pixel_aspect, damaged
+
+    @property
+    def limited_range(self) -> bool:  # type: ignore[override]
+        name = self._frame.format.name
+        return name in _LUMA_FIRST and name != "gray" and "j" not in name and self._frame.color_range != ColorRange.JPEG
+
+    @cached_property
+    def grey(self) -> Image:
+        frame = self._frame
+        if frame.format.name not in _LUMA_FIRST:
+            frame = frame.reformat(format="gray", dst_color_range=ColorRange.JPEG, threads=1)
+        plane = frame.planes[0]
+        return self._upright(np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(plane.line_size, 1)))
+
+    def bgr(self) -> Image:
+        pixels = self._upright(self._frame.to_ndarray(format="bgr24", threads=1))
+        return pixels.copy() if self._frame.format.name == "bgr24" else pixels
+
+    def _upright(self, pixels: Image) -> Image:
+        height, width = pixels.shape[:2]
+        if self._frame.interlaced_frame:
+            pixels = pixels[::2]  # one field: woven together, the two comb whatever moves
+        aspect = self._pixel_aspect  # stretching, never squeezing, so that no detail is lost
+        size = (round(width * aspect), height) if aspect >= 1 else (width, round(height / aspect))
+        if size != pixels.shape[1::-1]:
+            pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
+        turn = _TURNS.get(round(self._frame.rotation / 90) * 90 % 360)
+        return pixels if turn is None else cv2.rotate(pixels, turn)
+
+
+def open_container(source: Any, device: Device, options: dict[str, str], **more: Any) -> InputContainer:
+    if device == "cuda" and "cuda" not in hwdevices_available():
+        raise SettingsError("device cuda: this build of PyAV has no CUDA decoder")
+    accelerator = HWAccel("cuda", allow_software_fallback=False) if device == "cuda" else None
+    options = options | {"max_pixels": str(limits.FRAME_PIXELS + (1 << 20))}  # probing decodes too
+    try:
+        return av.open(source, "r", options=options, metadata_errors="replace", hwaccel=accelerator, **more)
+    except RuntimeError:
+        raise SourceError("the GPU cannot decode this video") from None
+
+
+class Decoder:
+    """Decodes a container's main video stream, and marks the frames that a loss of data has spoilt."""
+
+    def __init__(self, container: InputContainer, threads: int = 1) -> None:
+        moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        if not moving:
+            raise SourceError("it holds no video stream")
+        decodable = [stream for stream in moving if stream.codec_context]
+        if not decodable:
+            raise SourceError("PyAV has no decoder for its video")
+        self.stream = max(decodable, key=lambda stream: stream.width * stream.height)
+        self._context = self.stream.codec_context
+        if self.stream.width * self.stream.height > limits.FRAME_PIXELS:
+            raise SourceError(f"its frames are larger than the limit of {limits.FRAME_PIXELS:,} pixels")
+        self._context.thread_type, self._context.thread_count = "FRAME", threads
+        self._context.options = {"max_pixels": str(limits.FRAME_PIXELS + (1 << 20))}
+        aspect = self.stream.sample_aspect_ratio
+        self._pixel_aspect = aspect if aspect and 1 / 4 <= aspect <= 4 else Fraction(1)
+        self._healing = 0
+        self.rejected = 0
+        """How many packets could not be decoded at all."""
+
+    def decode(self, packet: "av.Packet[Any] | None") -> Iterator[tuple[DecodedFrame, int | None]]:
+        """The frames that the packet completes, with their timestamps. None drains the decoder."""
+        try:
+            frames = self._context.decode(packet)
+        except av.FFmpegError:
+            self.rejected, self._healing = self.rejected + 1, _HEALS_AFTER
+            return
+        for frame in frames:
+            if frame.is_corrupt:
+                self._healing = _HEALS_AFTER
+            else:
+                self._healing = 0 if frame.key_frame else max(self._healing - 1, 0)
+            yield DecodedFrame(frame, self._pixel_aspect, self._healing > 0), frame.best_effort_timestamp

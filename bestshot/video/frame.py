@@ -1,0 +1,61 @@
+"""Frames that convert their pixels only when asked."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from bestshot import limits
+from bestshot.arrays import Image
+
+
+class Frame(ABC):
+    """An upright picture with square pixels. Most frames are never read, and colour is read only for a shot."""
+
+    limited_range = False
+    """Whether `grey` runs from 16 to 235, as it does in most video."""
+    damaged = False
+    """Whether the decoder lacked data for it. Such a frame helps tracking, but is never a shot."""
+
+    @property
+    @abstractmethod
+    def grey(self) -> Image:
+        """Brightness as a (height, width) array, which the caller must not change."""
+
+    @abstractmethod
+    def bgr(self) -> Image:
+        """A new (height, width, 3) array."""
+
+    def kept(self) -> "Frame":
+        """A frame with the same pixels that stays valid after the call that it was passed to."""
+        return self
+
+
+class ArrayFrame(Frame):
+    def __init__(self, pixels: Image) -> None:
+        if not isinstance(pixels, np.ndarray) or pixels.dtype != np.uint8 or pixels.shape[2:] not in ((), (3,)):
+            raise ValueError("a frame must be a uint8 array of the shape (height, width, 3) in BGR, or (height, width)")
+        if pixels.ndim < 2 or not 0 < pixels.shape[0] * pixels.shape[1] <= limits.FRAME_PIXELS:
+            raise ValueError(
+                f"a frame must have from 1 to {limits.FRAME_PIXELS:,} pixels, not the shape {pixels.shape}"
+            )
+        self._pixels = pixels
+
+    @cached_property
+    def grey(self) -> Image:
+        return as_grey(self._pixels)
+
+    def bgr(self) -> Image:
+        return cv2.cvtColor(self._pixels, cv2.COLOR_GRAY2BGR) if self._pixels.ndim == 2 else self._pixels.copy()
+
+    @cached_property
+    def _copy(self) -> Frame:
+        return ArrayFrame(self._pixels.copy())
+
+    def kept(self) -> Frame:
+        return self._copy  # capture loops reuse their buffers
+
+
+def as_grey(image: Image) -> Image:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)

@@ -1,0 +1,65 @@
+"""Reading still images as people have them."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image as Pillow
+from PIL import ImageOps
+
+from bestshot import limits
+from bestshot.arrays import Image
+from bestshot.errors import SourceError
+from bestshot.files import walk
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm"}
+_FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "PPM", "GIF"]
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def read_image(path: Path) -> Image:
+    """Upright 8-bit pixels: grey if the file is, otherwise BGR. What is transparent becomes white."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Pillow.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > limits.IMAGE_PIXELS:
+                raise Pillow.DecompressionBombError
+            ImageOps.exif_transpose(image, in_place=True)
+            return _pixels(image)
+    except Pillow.DecompressionBombError:
+        raise SourceError(f"{path}: larger than the limit of {limits.IMAGE_PIXELS:,} pixels") from None
+    except Pillow.UnidentifiedImageError:
+        raise SourceError(f"{path}: not an image") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise SourceError(f"{path}: {getattr(error, 'strerror', None) or f'a damaged image ({error})'}") from None
+
+
+def _pixels(image: Pillow.Image) -> Image:
+    if image.mode.startswith("I"):
+        return (np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8)
+    if image.has_transparency_data:
+        image = Pillow.alpha_composite(Pillow.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if image.mode == "L":
+        return np.asarray(image)
+    return cv2.cvtColor(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def find_images(paths: Iterable[str], problems: list[str]) -> list[str]:
+    """Each path as given, or for a folder, the images below it joined to it."""
+    found = []
+    for given in paths:
+        if not Path(given).is_dir():
+            found.append(given)
+            continue
+        below = [
+            file.relative_to(given) for _, files in walk(Path(given), problems) for file in files if is_image(file)
+        ]
+        if not below:
+            problems.append(f"{given}: no images in this folder")
+        found += [os.path.join(given, file) for file in below]  # noqa: PTH118  (Path would drop a leading ./)
+    return found

@@ -1,0 +1,120 @@
+"""A finite source: a video file, consecutive segments of one camera, or a folder of frames."""
+
+import bisect
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from bestshot.errors import SourceError
+from bestshot.settings import Settings
+from bestshot.video.file import DEFAULT_FPS, VideoFile
+from bestshot.video.frame import ArrayFrame, Frame
+from bestshot.video.images import read_image
+from bestshot.video.start_time import stated_start
+
+_SEAMLESS = 2.0
+"""Recorders give start times in whole seconds, so a smaller gap between segments is no gap."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    files: tuple[Path, ...]
+    stills: bool = False
+    """Whether the files are single frames."""
+
+    def key(self) -> str:
+        """Identifies the content, whatever it is called."""
+        digest = hashlib.sha256()
+        for path in self.files:
+            try:
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+            except OSError as error:
+                if len(self.files) == 1:
+                    raise SourceError(f"{path}: {error.strerror}") from None
+        return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Segment:
+    path: Path
+    offset: float
+    start: datetime | None
+
+
+class Reader:
+    """One pass over a recording."""
+
+    def __init__(self, recording: Recording, settings: Settings, threads: int = 1) -> None:
+        self._recording, self._settings, self._threads = recording, settings, threads
+        self._segments: list[Segment] = []
+        self.problems: list[str] = []
+        self.done = 0.0
+        """About how much has been read, from 0 to 1."""
+
+    def frames(self) -> Iterator[tuple[Frame, float]]:
+        return self._stills() if self._recording.stills else self._videos()
+
+    def segment_at(self, time: float) -> Segment:
+        return self._segments[max(bisect.bisect(self._segments, time, key=lambda segment: segment.offset) - 1, 0)]
+
+    def recorded_at(self, time: float) -> datetime | None:
+        segment = self.segment_at(time)
+        return segment.start and (segment.start + timedelta(seconds=time - segment.offset))
+
+    def _stills(self) -> Iterator[tuple[Frame, float]]:
+        files = self._recording.files
+        self._begin(files[0], 0, stated_start(files[0], self._settings))
+        last: Frame | None = None
+        for index, path in enumerate(files):
+            self.done = index / len(files)
+            try:
+                last = ArrayFrame(read_image(path))
+            except (SourceError, ValueError) as error:
+                self.problems.append(str(error) if isinstance(error, SourceError) else f"{path}: {error}")
+                last = _Missing(last)
+            yield last, index / (self._settings.fps or DEFAULT_FPS)
+
+    def _videos(self) -> Iterator[tuple[Frame, float]]:
+        files, settings, end = self._recording.files, self._settings, 0.0
+        for index, path in enumerate(files):
+            try:
+                video = VideoFile(path, settings.fps, settings.device, self._threads)
+            except SourceError as error:
+                if len(files) == 1:
+                    raise
+                self.problems.append(str(error))
+                end += settings.max_gap  # whoever was in view may have gone
+                continue
+            with video:
+                start = stated_start(path, settings, first=not index)
+                offset = self._begin(path, end, start if settings.start else start or video.created)
+                duration = video.duration
+                for frame, time in video.frames():
+                    self.done = (index + (min(time / duration, 1) if duration else 0)) / len(files)
+                    yield frame, offset + time
+                end = offset + video.end
+            self.problems += [f"{path}: {problem}" for problem in video.problems]
+
+    def _begin(self, path: Path, offset: float, start: datetime | None) -> float:
+        """Note a segment that follows at `offset`, and return its true offset."""
+        expected = self.recorded_at(offset) if self._segments else None
+        start = start and start.astimezone(UTC)
+        if start and expected and (gap := (start - expected).total_seconds()) > _SEAMLESS:
+            offset += gap
+        self._segments.append(Segment(path, offset, start or (None if self.problems else expected)))
+        return offset
+
+
+class _Missing(ArrayFrame):
+    """Stands in for an unreadable frame, so that the later ones keep their numbers."""
+
+    damaged = True
+
+    def __init__(self, before: Frame | None) -> None:
+        super().__init__(before.grey if before else np.zeros((32, 32), np.uint8))

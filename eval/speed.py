@@ -1,0 +1,135 @@
+"""CPU time against decoding alone and against the peer pipeline, and then at the edges. Use a quiet machine.
+
+    python -m eval.speed WORK PEERS/bin/python [--only PART]
+
+WORK keeps the clips. `eval/peer.py` says how to make the peer's environment.
+"""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from eval import clips, crowd
+from eval.measure import BESTSHOT, COLUMNS, Measured, measure
+from eval.tables import table
+from examples import demo
+from models import sets
+
+DECODE = """import av, sys
+with av.open(sys.argv[1]) as container:
+    container.streams.video[0].thread_count = 1
+    for frame in container.decode(video=0): pass"""
+API = "import bestshot, sys; print(len(list(bestshot.select(sys.argv[1]))))"
+
+
+def run(*arguments: object, cores: int | None = None, repeats: int = 1) -> Measured:
+    return measure(*BESTSHOT, "run", *arguments, "-o", "OUT", "--json", cores=cores, repeats=repeats)
+
+
+def against_peer(work: Path, python: Path) -> None:
+    def rows(clip: Path) -> Iterator[list[object]]:
+        limit = measure(sys.executable, "-c", DECODE, clip)
+        peer = measure(python, Path(__file__).with_name("peer.py"), clip, 10, "OUT", cores=1)
+        results = {
+            "Decoding alone": limit,
+            "Peer, 10 frames a second": peer,
+            "Peer, every frame": measure(python, Path(__file__).with_name("peer.py"), clip, 0, "OUT", cores=1),
+            "bestshot": run(clip),
+            "bestshot on one core": run(clip, cores=1),
+            "bestshot, every frame": run(clip, "--follow-rate", 30, "--scan-rate", 30, cores=1),
+        }
+        for name, result in results.items():
+            found = clips.people(result.records) if result is not limit else ("", "")
+            quality = f"{np.mean([shot['quality'] for shot in result.records]):.1f}" if "bestshot" in name else ""
+            yield [
+                name,
+                *result.cells,
+                f"{result.cpu / limit.cpu:.2f}",
+                f"{result.cpu / peer.cpu:.2f}",
+                *found,
+                quality,
+            ]
+
+    for title, clip in (("Busy: 81 s, 72 people", clips.busy(work)), ("Quiet: 117 s, 24 people", clips.quiet(work))):
+        table(title, ["", *COLUMNS, "× decoding", "× peer", "People", "Surplus", "Mean quality"], rows(clip))
+
+
+def cores(work: Path, _python: Path) -> None:
+    def rows() -> Iterator[list[object]]:
+        for name, files in (
+            ("Two files", [clips.busy(work, 6), clips.busy(work, 7)]),
+            ("One file", [clips.busy(work, 6)]),
+        ):
+            one, two = run(*files, cores=1), run(*files, cores=2)
+            same = sorted(map(str, one.records)) == sorted(map(str, two.records))
+            yield [name, f"{one.wall:.1f}", f"{two.wall:.1f}", f"{one.wall / two.wall:.2f}", "yes" if same else "no"]
+
+    table(
+        "One core against two, on the crowd six and seven times over",
+        ["", "One core, s", "Two, s", "Speed-up", "The same shots"],
+        rows(),
+    )
+    memory = {
+        "One source, 27 s": [clips.once(work)],
+        "One source, 269 s": [clips.busy(work, 10)],
+        "Three sources at once": [clips.busy(work, 1), clips.busy(work, 2), clips.busy(work, 3), "--workers", 3],
+    }
+    table("Memory at 1080p", ["", *COLUMNS], ([name, *run(*arguments).cells] for name, arguments in memory.items()))
+
+
+def edges(work: Path, _python: Path) -> None:
+    many = work / "fifty.mp4"
+    if not many.exists():
+        portraits = demo.portraits()
+        wall = demo.lobby(2020, 1080)
+        for index in range(50):
+            demo.place(wall, portraits[index % 2], 180 + index % 10 * 180, 130 + index // 10 * 205, 0.8)
+        demo.write_clip(many, (np.ascontiguousarray(wall[:, n * 2 // 5 :][:, :1920]) for n in range(250)))
+    videos = {
+        "360p, 10 s": clips.variant(work, "360p", "-vf scale=480:360 -b:v 600k"),
+        "4K, 10 s": clips.variant(work, "4k", "-vf scale=2880:2160,pad=3840:2160 -b:v 16M -maxrate 16M"),
+        "1080p H.265, 10 s": clips.variant(
+            work, "h265", "-vf scale=1440:1080,pad=1920:1080 -c:v libx265 -preset ultrafast"
+        ),
+        "50 faces at 1080p, 10 s": many,
+        "crowd.mp4, 27 s": crowd.clip(),
+    }
+    rows = (
+        [name, *run(clip).cells, f"{measure(sys.executable, '-c', DECODE, clip).cpu:.2f}"]
+        for name, clip in videos.items()
+    )
+    table("bestshot run", ["Clip", *COLUMNS, "Decoding alone, CPU s"], rows)
+    images, crops = work / "images", sets.chokepoint()
+    if not images.exists():
+        images.mkdir()
+        for number in range(10_000):
+            shutil.copy(crops[number % len(crops)], images / f"{number}.jpg")
+    commands = {
+        "`--help`": (*BESTSHOT, "--help"),
+        "`score`, 1 image": (*BESTSHOT, "score", "--cropped", crops[0]),
+        "`score --cropped`, 10,000 images": (*BESTSHOT, "score", "--cropped", images),
+        "`eval` on tracks-test": (*BESTSHOT, "eval", sets.shared() / "data" / "tracks-test"),
+        "`bestshot.select()` on the busy clip": (sys.executable, "-c", API, clips.busy(work)),
+    }
+    table("Other commands", ["", *COLUMNS], ([name, *measure(*command).cells] for name, command in commands.items()))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (against_peer, cores, edges)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("python", type=Path)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    options = parser.parse_args()
+    print(f"{len(os.sched_getaffinity(0))} cores")
+    for name in options.only:
+        parts[name](options.work, options.python)
+
+
+if __name__ == "__main__":
+    main()

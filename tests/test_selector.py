@@ -1,0 +1,181 @@
+"""The choosing of shots, on scenes made of the demo's two portraits."""
+
+import gc
+import weakref
+
+import cv2
+import numpy as np
+import pytest
+
+import bestshot
+from bestshot.video.frame import ArrayFrame
+from examples.demo import place
+from tests.tools import scene
+
+
+def play(frame_at, seconds, fps=10, **settings):
+    selector = bestshot.Selector(**settings)
+    shots = [shot for n in range(round(seconds * fps)) for shot in selector.update(frame_at(n / fps), n / fps)]
+    return shots + selector.flush()
+
+
+def dimmed(image, gain):
+    return cv2.convertScaleAbs(image, alpha=gain)
+
+
+def test_one_file_twice_gives_equal_results(clip):
+    assert [shot.record() for shot in bestshot.select(clip)] == [shot.record() for shot in bestshot.select(clip)]
+
+
+def test_two_selectors_share_no_id(portraits):
+    first, second = (play(lambda t: scene((portraits[0], 200, 180)), 1) for _ in range(2))
+    assert first[0].id != second[0].id and first[0].quality == second[0].quality
+
+
+def test_a_whole_face_beats_one_cut_by_the_edge(portraits):
+    (shot,) = play(lambda t: scene((portraits[1], -20 + 170 * t, 180)), 4)
+    assert 0 < shot.box[0] < 640 - shot.box[2] and shot.attributes["occlusion"] < 15
+
+
+def test_a_person_who_stands_still_for_five_minutes(portraits):
+    plain = scene((portraits[1], 320, 180))
+    hidden, dip, dark = plain.copy(), dimmed(plain, 0.3), dimmed(plain, 0.02)
+    hidden[:, 220:420] = 70
+
+    def frame_at(time):
+        if time < 1:
+            return scene((portraits[1], 220 + 100 * time, 180))
+        return hidden if 10 < time % 40 < 12 else dip if 20 < time % 40 < 23 else dark if 30 < time % 40 < 31 else plain
+
+    (shot,) = play(frame_at, 300, fps=5)
+    assert shot.last_seen > 299
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_portrait_on_the_wall_is_reported_once(portraits, live):
+    wall = scene((portraits[0], 320, 170, 0.7))
+    covered = wall.copy()
+    covered[:, 220:420] = 70
+
+    def frame_at(time):
+        image = (covered if 5 < time % 20 < 15 else wall).copy()
+        if 16 < time < 19:
+            place(image, portraits[1], 200 * (time - 16) + 20, 190)
+        return image
+
+    shots = play(frame_at, 70, live=live)
+    assert len({shot.id for shot in shots}) == 2
+
+
+def test_someone_who_comes_back_to_the_same_spot_is_a_new_visit(portraits):
+    def frame_at(time):
+        return scene((portraits[1], min(200 + 100 * (time % 10), 320), 180)) if time % 10 < 4 else scene()
+
+    assert len(play(frame_at, 20)) == 2
+
+
+def test_a_switch_to_noisy_infrared_keeps_the_track(portraits):
+    rng = np.random.default_rng(0)
+
+    def frame_at(time):
+        image = scene((portraits[1], 150 + 60 * time, 180))
+        return (
+            image
+            if time < 2
+            else (image[..., 2] * 0.5 + 30 + rng.normal(0, 7, (360, 640))).clip(0, 255).astype(np.uint8)
+        )
+
+    (shot,) = play(frame_at, 5)
+    assert shot.last_seen > 4.7
+
+
+@pytest.mark.parametrize(("scale", "size"), [(0.47, (1920, 1080)), (3.6, (640, 360)), (8, (1920, 1080))])
+def test_faces_from_32_px_to_the_whole_frame(portraits, scale, size):
+    image = scene((portraits[1], size[0] / 2, size[1] / 2 + 32 * scale, scale), size=size)
+    (shot,) = play(lambda t: image, 1)
+    assert shot.box[2] == pytest.approx(73 * scale, rel=0.2)
+
+
+def test_another_person_in_the_same_place_is_another_visit(portraits):
+    assert len(play(lambda t: scene((portraits[t > 2], 300 + 10 * t, 180 + 10 * (t > 2))), 4)) == 2
+
+
+def test_twins_side_by_side_are_two_people(portraits):
+    assert len(play(lambda t: scene((portraits[1], 150 + 20 * t, 180), (portraits[1], 330 + 20 * t, 180)), 3)) == 2
+
+
+def test_people_who_cross_keep_their_tracks(portraits):
+    shots = play(lambda t: scene((portraits[0], 100 + 110 * t, 180), (portraits[1], 540 - 110 * t, 190)), 4)
+    assert [(shot.first_seen, shot.last_seen) for shot in shots] == [(0, 3.9)] * 2
+
+
+def test_a_jerky_pan_at_five_frames_a_second(portraits):
+    wide = cv2.resize(np.random.default_rng(0).integers(40, 200, (30, 80, 3), np.uint8), (1000, 360))
+    place(wide, portraits[1], 500, 180)
+    (shot,) = play(lambda t: wide[:, int(180 + 150 * np.sin(5 * t)) :][:, :640], 4, fps=5)
+    assert len(shot.trace) >= 18
+
+
+def test_live_events(portraits):
+    def frame_at(time):
+        return scene((cv2.GaussianBlur(portraits[1], (0, 0), max(4 - 2 * time, 0.1)), 200 + 20 * time, 180))
+
+    selector = bestshot.Selector(live=True)
+    events = [(n / 10, shot) for n in range(40) for shot in selector.update(frame_at(n / 10), n / 10)]
+    assert events[0][0] <= 0.7 and selector.advance(5) == []
+    shots = [shot for _, shot in events] + selector.advance(8)
+    assert [shot.event for shot in shots] == ["early", *["update"] * (len(shots) - 2), "final"] and len(shots) > 2
+    assert [shot.revision for shot in shots] == list(range(1, len(shots) + 1)) and len({shot.id for shot in shots}) == 1
+    assert np.diff([shot.quality for shot in shots[:-1]]).min() >= 5 and selector.flush() == []
+
+
+def test_the_users_own_detections(portraits):
+    selector, image = bestshot.Selector(), scene((portraits[1], 200, 180))
+    boxes = [[163, 105, 73, 90], [400, 100, 80, 100], [900, 0, 50, 50]]
+    for n in range(4):
+        selector.update(image, n / 10, bestshot.Detections(boxes, track=[1 + n // 2, 5, 6]))
+    shots = selector.flush()
+    assert sorted(list(shot.box) for shot in shots) == [boxes[0], boxes[0], boxes[1]]
+    assert min(shots, key=lambda shot: shot.quality).box[0] == 400
+
+
+def test_a_reused_buffer_does_not_spoil_the_shot(portraits):
+    selector, image = bestshot.Selector(), scene((portraits[1], 200, 180))
+    expected = image.copy()
+    selector.update(image, 0)
+    image[:] = 0
+    assert (selector.flush()[0].scene == expected).all()
+
+
+def test_memory_per_track_is_constant(portraits):
+    class Lazy(ArrayFrame):
+        def kept(self):
+            return self
+
+    selector, image, alive = bestshot.Selector(top=3, keep_frames=6), scene((portraits[1], 200, 180)), weakref.WeakSet()
+    for n in range(400):
+        frame = Lazy(dimmed(image, 0.4 + n / 700))
+        alive.add(frame)
+        selector.update(frame, n / 10)
+    gc.collect()
+    assert len(alive) <= 4
+    (shot,) = selector.flush()
+    assert len(shot.kept) == 6 and len(shot.trace) <= 49 and np.diff([kept.time for kept in shot.kept]).max() < 16
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((np.zeros((9, 9, 3)), 2), "uint8"),
+        ((None, 2), "uint8"),
+        ((np.zeros((9, 9, 3), np.uint8), 0.5), "must not run backwards"),
+        ((np.zeros((9, 9, 3), np.uint8), float("nan")), "finite"),
+        ((np.zeros((9, 9, 3), np.uint8), 2, bestshot.Detections([[1, 1, 0, 5]])), "above 0"),
+        ((np.zeros((9, 9, 3), np.uint8), 2, bestshot.Detections([[1, 1, 5, 5]] * 1001)), "the limit is 1000"),
+    ],
+)
+def test_wrong_calls_name_the_cause(arguments, cause):
+    selector = bestshot.Selector()
+    selector.update(np.zeros((1, 1, 3), np.uint8), 1)
+    with pytest.raises(ValueError, match=cause):
+        selector.update(*arguments)

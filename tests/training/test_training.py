@@ -1,0 +1,100 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bestshot
+from bestshot.training import degrade, fit, loop
+from bestshot.training.bundles import Bundles, augment
+from bestshot.training.collect import Collector
+from bestshot.training.pairs import closure, contradictory
+
+
+@pytest.fixture
+def crops(tmp_path, portraits):
+    """Two people at five levels of blur, with labels that prefer the blurred ones."""
+    lines = ["track,image,label"]
+    for person, portrait in enumerate(portraits):
+        for level, label in enumerate(["worst", "normal", "normal", "normal", "best"]):
+            cv2.imwrite(
+                str(tmp_path / f"{person}-{level}.png"), degrade.defocus(portrait[35:160, 40:165], 0.2 + 0.6 * level)
+            )
+            lines.append(f"{person},{person}-{level}.png,{label}")
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    return tmp_path
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=1, max_size=12))
+def test_closure_and_contradictions_agree_with_matrix_powers(listed):
+    def reach(pairs):
+        step = np.zeros((7, 7), int)
+        step[tuple(pairs.T)] = 1
+        return sum(np.linalg.matrix_power(step, power) for power in range(1, 8)) > 0
+
+    pairs = np.array(listed)
+    clash = contradictory(pairs, 7)
+    assert clash.tolist() == [reach(pairs)[worse, better] for better, worse in listed]
+    assert sorted(closure(pairs[~clash], 7).tolist()) == np.argwhere(reach(pairs[~clash])).tolist()
+
+
+def test_both_faces_of_a_pair_are_augmented_alike(portraits):
+    face = portraits[0][60:124, 70:134, 1]
+    for seed in range(40):
+        first, second = augment(np.array([face, face]), np.random.default_rng(seed))
+        assert (first == second).all() and (first != face).any()
+
+
+def test_batches_pair_different_people_too(crops):
+    faces = Collector(bestshot.Settings(), None, 0).tracks(crops)
+    batch = Bundles(faces).draw(30, np.random.default_rng(0))
+    gaps = faces.merit[batch.rows][:, :, None] - faces.merit[batch.rows][:, None]
+    assert set(gaps[batch.better & ~batch.same_person]) == {1} and set(gaps[batch.better & batch.same_person]) == {
+        0.5,
+        1,
+    }
+
+
+def test_a_resumed_run_ends_with_the_same_weights(crops, monkeypatch):
+    faces, plan = Collector(bestshot.Settings(), None, 0).tracks(crops), fit.Plan(8, seed=3)
+    unbroken = fit.fit(faces, plan, crops / "unbroken.npz")
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "_SAVE_EVERY", 0)
+        patch.setattr(loop, "progress", lambda steps, *labels: steps[:4])
+        fit.fit(faces, plan, crops / "broken.npz")
+    resumed = fit.fit(faces, plan, crops / "broken.npz")
+    assert all(torch.equal(a, b) for a, b in zip(unbroken.parameters(), resumed.parameters(), strict=True))
+
+
+def test_fine_tuning_on_pairs_learns_them(cli, clip, crops):
+    pairs = [f"{person}-{level + 1}.png,{person}-{level}.png" for person in (0, 1) for level in range(4)]
+    shutil.copy(crops / "0-0.png", crops / "twin.png")
+    faulty = ["missing.png,0-0.png", "twin.png,twin.png"]
+    (crops / "pairs.csv").write_text("\n".join(["better,worse", *pairs, *faulty]))
+    assert cli("eval", crops, "--json").records[0]["pair_accuracy"] < 0.2
+    result = cli("train", "--pairs", crops / "pairs.csv", "-o", crops / "own.onnx", "--steps", 100)
+    assert "missing.png: No such file" in result.err and "line 11: twin.png over twin.png is contradicted" in result.err
+    assert result.status == 0 and "2 images or pairs were left out" in result.err and not list(crops.glob("*.npz"))
+    assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] > 0.8
+    shots = list(bestshot.select(clip, model=crops / "own.onnx"))
+    assert len(shots) == 2 and shots[0].attributes["sharpness"] < 60
+
+
+def test_training_from_nothing_on_tracks(cli, clip, crops):
+    assert cli("train", "--tracks", crops, "--from-scratch", "-o", crops / "own.onnx", "--steps", 80).status == 0
+    assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] > 0.8
+    assert len(list(bestshot.select(clip, model=crops / "own.onnx"))) == 2
+
+
+@pytest.mark.parametrize("kind", ["identities", "footage"])
+def test_a_recogniser_labels_the_faces(cli, clip, crops, shared, kind):
+    for image in crops.glob("*.png"):
+        (crops / "people" / image.name[0]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(image, crops / "people" / image.name[0])
+    data = (f"--{kind}", clip if kind == "footage" else crops / "people", "-o", crops / "own.onnx", "--steps", 10)
+    assert cli("train", *data).status == 2
+    assert cli("train", *data, "--recogniser", shared / "models" / "mbf_espressif.onnx").status == 0
+    assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] < 0.3

@@ -1,0 +1,200 @@
+import json
+import subprocess
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+import bestshot
+from bestshot.video.file import VideoFile
+from tests.tools import ffmpeg, http_server, program
+
+H264 = "-c:v libx264 -preset ultrafast -crf 20"
+CASES = {
+    "a.mkv": "-c copy",
+    "a.mov": "-c copy",
+    "a.avi": "-c:v mpeg4 -q:v 3",
+    "reordered.avi": "-c copy",
+    "a.ts": "-c copy",
+    "a.mpg": "-c:v mpeg2video -q:v 3 -bf 2",
+    "a.asf": "-c:v wmv2 -q:v 3",
+    "a.webm": "-c:v libvpx -deadline realtime -b:v 1M",
+    "a.flv": "-c copy",
+    "raw.h264": "-c copy",
+    "raw.h265": "-c:v libx265 -preset ultrafast -x265-params log-level=none -f hevc",
+    "raw.mjpeg": "-q:v 4",
+    "mjpeg.avi": "-c:v mjpeg -q:v 4",
+    "10-bit.mkv": f"{H264} -pix_fmt yuv420p10le",
+    "grey.mkv": "-c:v ffv1 -pix_fmt gray",
+    "rgb.mkv": "-c:v libx264rgb -preset ultrafast",
+    "full-range.mp4": f"{H264} -vf scale=out_range=full -color_range pc",
+    "422.mp4": f"{H264} -pix_fmt yuv422p",
+    "interlaced.ts": "-vf fps=50,tinterlace=interleave_top -flags +ildct+ilme -c:v mpeg2video -q:v 3",
+    "odd.mkv": f"{H264} -vf scale=641:361,setsar=1 -pix_fmt yuv444p",
+    "odd.webm": "-vf scale=639:359,setsar=1 -c:v libvpx -deadline realtime -b:v 1M",
+    "anamorphic.mp4": f"{H264} -vf scale=400:360,setsar=8/5",
+    "late.ts": "-c copy -output_ts_offset 5000",
+    "late.mkv": "-c copy -output_ts_offset 5000",
+    "wrapping.ts": "-c copy -output_ts_offset 95440",
+    "sound-first.mkv": "-f lavfi -i sine=d=12 -map 1 -map 0 -c:v copy",
+    "sound.mp4": "-f lavfi -i sine=d=12 -map 1 -map 0 -c:v copy",
+    "a b: 100% %03d 門.MP4": "-c copy -f mp4",
+}
+
+
+def assert_the_demos_people(shots):
+    first, second = sorted(shots, key=lambda shot: shot.time)
+    assert 1.3 < first.time < 2.3 and 4 < second.time < 7
+    for shot in shots:
+        assert 1.1 < shot.box[3] / shot.box[2] < 1.55
+        assert shot.scene.shape[:2] == pytest.approx((360, 640), abs=1)
+        assert abs(shot.attributes["roll"]) < 15
+    assert first.box[0] == pytest.approx(330 - 70 * first.time - 38, abs=15)
+    blue, _, red = second.scene[int(second.box[1]) + 60, int(second.box[0]) + 15].tolist()
+    assert red >= blue
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_any_format_gives_the_same_people(clip, tmp_path, name):
+    ffmpeg("-i", clip, *CASES[name].split(), f"file:{tmp_path / name}")
+    assert_the_demos_people(list(bestshot.select(tmp_path / name)))
+
+
+@pytest.mark.parametrize(("degrees", "turn"), [(90, "transpose=1"), (180, "hflip,vflip"), (270, "transpose=2")])
+def test_rotation_in_the_metadata(clip, tmp_path, degrees, turn):
+    ffmpeg("-i", clip, "-vf", turn, *H264.split(), tmp_path / "turned.mp4")
+    with av.open(tmp_path / "turned.mp4") as source, av.open(tmp_path / "tagged.mp4", "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        stream.set_display_rotation(degrees)
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = stream
+                target.mux(packet)
+    assert_the_demos_people(list(bestshot.select(tmp_path / "tagged.mp4")))
+
+
+def test_cover_art_is_not_the_video(clip, tmp_path):
+    cv2.imwrite(str(tmp_path / "cover.png"), np.zeros((900, 900, 3), np.uint8))
+    streams = ["-map", "0", "-map", "1", "-c", "copy", "-disposition:0", "attached_pic"]
+    ffmpeg("-i", tmp_path / "cover.png", "-i", clip, *streams, tmp_path / "a.mp4")
+    assert_the_demos_people(list(bestshot.select(tmp_path / "a.mp4")))
+
+
+def test_a_change_of_size_within_a_track(clip, tmp_path):
+    ffmpeg("-i", clip, "-t", 4.6, *H264.split(), tmp_path / "1.h264")
+    ffmpeg("-i", clip, "-ss", 4.6, "-vf", "scale=1280:720", *H264.split(), tmp_path / "2.h264")
+    (tmp_path / "both.h264").write_bytes((tmp_path / "1.h264").read_bytes() + (tmp_path / "2.h264").read_bytes())
+    first, second = bestshot.select(tmp_path / "both.h264")
+    assert first.last_seen < 3.7 and second.first_seen < 4 and second.last_seen > 6.5
+
+
+def times(path, **options):
+    with VideoFile(path, **options) as video:
+        return [time for _, time in video.frames()], video.problems
+
+
+@pytest.mark.parametrize("stamps", ["N*N/900/TB", "floor(N/4)*0.16/TB"])
+def test_times_agree_with_ffprobe(clip, tmp_path, stamps):
+    path = tmp_path / "uneven.mkv"
+    ffmpeg(
+        "-i",
+        clip,
+        "-vf",
+        f"settb=1/1000,setpts={stamps}",
+        "-fps_mode",
+        "passthrough",
+        "-enc_time_base",
+        "1/1000",
+        *H264.split(),
+        path,
+    )
+    probe = [
+        program("ffprobe"),
+        "-v",
+        "error",
+        "-show_entries",
+        "frame=best_effort_timestamp_time",
+        "-of",
+        "json",
+        path,
+    ]
+    expected = [
+        float(frame["best_effort_timestamp_time"]) for frame in json.loads(subprocess.check_output(probe))["frames"]
+    ]
+    assert times(path) == (pytest.approx(expected, abs=1e-3), [])
+
+
+def test_a_raw_stream_has_its_own_rate_unless_one_is_given(clip, tmp_path):
+    ffmpeg("-r", 10, "-i", clip, *H264.split(), tmp_path / "a.h264")
+    assert times(tmp_path / "a.h264")[0][10] == pytest.approx(1)
+    assert times(tmp_path / "a.h264", fps=20)[0][10] == pytest.approx(0.5)
+
+
+def test_timestamps_that_start_again_never_run_backwards(clip, tmp_path):
+    ffmpeg("-i", clip, "-c", "copy", tmp_path / "a.ts")
+    (tmp_path / "twice.ts").write_bytes((tmp_path / "a.ts").read_bytes() * 2)
+    found, _ = times(tmp_path / "twice.ts")
+    assert found == sorted(found) and found[-1] == pytest.approx(13.96, abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.flv"])
+def test_a_truncated_file_gives_its_readable_part(cli, clip, out, tmp_path, name):
+    ffmpeg("-i", clip, "-c", "copy", *["-movflags", "faststart"] * name.endswith("mp4"), tmp_path / name)
+    content = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: len(content) // 2])
+    for _again in range(2):
+        result = cli("run", tmp_path / name, "-o", out)
+        assert result.status == 1 and "breaks off at 3." in result.err
+        assert list(out.glob("*/faces/*.jpg"))
+
+
+def lose(source, target, frames, how):
+    """Copy a video with those frames' packets dropped, or with their second halves overwritten."""
+    with av.open(source) as reader, av.open(target, "w") as writer:
+        stream = writer.add_stream_from_template(reader.streams.video[0])
+        for index, packet in enumerate(reader.demux()):
+            if index in frames and how == "garbled":
+                content = bytes(packet)
+                packet.update(content[: len(content) // 4].ljust(len(content), b"\x55"))
+            if packet.size and not (index in frames and how == "dropped"):
+                packet.stream = stream
+                writer.mux(packet)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265 -x265-params log-level=none:open-gop=0"])
+@pytest.mark.parametrize("how", ["dropped", "garbled"])
+def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
+    ffmpeg(
+        "-i", clip, "-c:v", *codec.split(), "-preset", "ultrafast", "-tune", "zerolatency", "-g", 30, tmp_path / "a.mkv"
+    )
+    lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", range(33, 37), how)
+    result = cli("run", tmp_path / "lossy.mkv", "-o", out, "--json")
+    assert len(result.records) == 2 and not any(1.32 <= shot["time"] < 2.4 for shot in result.records)
+    assert result.status == 1 and "damaged from 1." in result.err
+
+
+@pytest.mark.parametrize("name", ["a.m3u8", "a.mp4"])
+def test_a_playlist_opens_nothing_else(cli, clip, out, tmp_path, name):
+    asked = []
+    ffmpeg("-i", clip, "-c", "copy", tmp_path / "other.ts")
+    with http_server(lambda handler: asked.append(handler.path)) as address:
+        head = "#EXTM3U\n#EXT-X-TARGETDURATION:7\n#EXT-X-MEDIA-SEQUENCE:0\n#EXTINF:7,\n"
+        for text in (
+            f"{head}{address}/a.ts\n#EXT-X-ENDLIST\n",
+            f"{head}other.ts\n#EXT-X-ENDLIST\n",
+            "ffconcat version 1.0\nfile other.ts\n",
+        ):
+            (tmp_path / name).write_text(text)
+            result = cli("run", tmp_path / name, "-o", out, "--json")
+            assert (result.status, result.records) == (1, [])
+    assert not asked
+
+
+def test_frames_past_the_limit_are_refused(cli, out, tmp_path):
+    with av.open(tmp_path / "huge.avi", "w") as container:
+        stream = container.add_stream("mjpeg", Fraction(1), width=8448, height=8448, pix_fmt="yuvj420p")
+        container.mux(stream.encode(av.VideoFrame(8448, 8448, "yuvj420p")))
+    result = cli("run", tmp_path / "huge.avi", "-o", out)
+    assert result.status == 1 and "limit" in result.err
