@@ -223,4 +223,4 @@ def _usable(given: Detections, size_wh: Array) -> Detections:
     corner, extent = given.box_xywh[:, :2], given.box_xywh[:, 2:]
     if not np.isfinite(given.box_xywh).all() or (extent <= 0).any():
         raise ValueError("every box needs a finite x and y, and a width and a height above 0")
-    return given[((corner < size_wh) & (corner + extent > 0)).all(axis=1)]
+    return given[np.flatnonzero(((corner < size_wh) & (corner + extent > 0)).all(axis=1))]

@@ -94,25 +94,25 @@ class Settings(Section):
     device: Literal["cpu", "cuda"] = "cpu"
     """Where networks run and video is decoded."""
 
-    min_face: int = Field(32, ge=10, le=4096)
+    min_face: int = Field(default=32, ge=10, le=4096)
     """The width in pixels that a face must reach. Halving it makes scanning cost four times as much."""
     zones: Zones = Zones()
-    follow_rate: float = Field(10, gt=0, le=1000)
+    follow_rate: float = Field(default=10, gt=0, le=1000)
     """Looks per second at each known face. More finds slightly better shots, for more CPU."""
-    scan_rate: float = Field(3.3, gt=0, le=1000)
+    scan_rate: float = Field(default=3.3, gt=0, le=1000)
     """Searches per second for new faces, where the picture changed. Fewer may miss a brief glance."""
-    max_gap: float = Field(3, ge=0.2, le=600)
+    max_gap: float = Field(default=3, ge=0.2, le=600)
     """Seconds that a person may be out of sight within one visit. The final shot waits this long."""
-    agility: float = Field(1, ge=0.1, le=10)
+    agility: float = Field(default=1, ge=0.1, le=10)
     """How abruptly faces move, relative to walking. More follows jerky motion, but confuses neighbours sooner."""
 
-    min_quality: float = Field(0, ge=0, le=100)
+    min_quality: float = Field(default=0, ge=0, le=100)
     """Drop people whose best shot is below this."""
-    top: int = Field(1, ge=1, le=20)
+    top: int = Field(default=1, ge=1, le=20)
     """Shots to keep of each person."""
-    top_gap: float = Field(0.5, ge=0)
+    top_gap: float = Field(default=0.5, ge=0)
     """The least number of seconds between those shots."""
-    margin: float = Field(0.4, ge=0, le=3)
+    margin: float = Field(default=0.4, ge=0, le=3)
     """The margin on each side of a face crop, as a fraction of the face's size."""
     scene: bool = True
     """Keep the whole frame of the best shot."""
@@ -124,10 +124,10 @@ class Settings(Section):
     """A scorer from bestshot aesthetics fit, which chooses among each track's top frames."""
     recogniser: Path | None = None
     """An ArcFace-style ONNX model, with which to group a person's repeat visits."""
-    same_person: float = Field(0.55, gt=0, le=1)
+    same_person: float = Field(default=0.55, gt=0, le=1)
     """The recogniser's cosine from which two visits are one person's."""
 
-    fps: float | None = Field(None, gt=0, le=1000)
+    fps: float | None = Field(default=None, gt=0, le=1000)
     """Files: the frame rate of a folder of frames or a raw stream. The default is the stream's own, or else 25."""
     start: datetime | None = None
     """Files: when the recording began, such as 2026-05-01T08:00:00+02:00."""
@@ -146,17 +146,17 @@ class Settings(Section):
 
     transport: Literal["tcp", "udp"] = "tcp"
     """Cameras: how RTSP carries the video."""
-    timeout: float = Field(5, ge=0.5, le=120)
+    timeout: float = Field(default=5, ge=0.5, le=120)
     """Cameras: seconds to wait for an answer, or for the next frame, before connecting again."""
     verify_tls: bool = True
     """Cameras: check the certificate of rtsps and https addresses."""
     ca_file: Path | None = None
     """Cameras: the certificate to trust, for a camera that signed its own."""
-    early_quality: float = Field(50, ge=0, le=100)
+    early_quality: float = Field(default=50, ge=0, le=100)
     """Cameras: announce a person as soon as a shot is this good."""
-    early_deadline: float = Field(0.5, ge=0)
+    early_deadline: float = Field(default=0.5, ge=0)
     """Cameras: otherwise announce them after this many seconds."""
-    update_step: float = Field(5, gt=0, le=100)
+    update_step: float = Field(default=5, gt=0, le=100)
     """Cameras: send an update when the quality has risen by this much."""
 
     @field_validator("detector", "device", "transport", mode="before")

@@ -22,15 +22,15 @@ class Webhook(Section):
 
 class Mqtt(Section):
     url: SecretStr
-    topic: str = Field("bestshot", pattern=r"^[^#+\x00]+$")
+    topic: str = Field(default="bestshot", pattern=r"^[^#+\x00]+$")
     discovery: bool = True
     """Announce each camera to Home Assistant."""
-    discovery_prefix: str = Field("homeassistant", pattern=r"^[^#+\x00]+$")
+    discovery_prefix: str = Field(default="homeassistant", pattern=r"^[^#+\x00]+$")
 
 
 class Retention(Section):
-    days: float | None = Field(None, gt=0)
-    gigabytes: float | None = Field(None, gt=0)
+    days: float | None = Field(default=None, gt=0)
+    gigabytes: float | None = Field(default=None, gt=0)
 
 
 class Metrics(Section):

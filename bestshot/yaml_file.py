@@ -38,7 +38,8 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Keys, int]]:
                 return None
             decimal_comma = re.fullmatch(r"\d+,\d\d?|0,\d+", node.value) and keys[-1:] != ("password",)
             return node.value.replace(",", ".") if decimal_comma else node.value
-        mapping, merged = {}, {}
+        mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
         for key, item in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise fault(key.start_mark, "a key must be a plain name; put quotes around a value that starts with {")
@@ -68,5 +69,5 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Keys, int]]:
         raise SettingsError(f"{path}: not YAML text") from None
     settings = root and value_of(root, ())
     if not isinstance(settings, dict | None):
-        raise fault(root.start_mark, "expected settings as lines of key: value")
+        raise SettingsError(f"{path}: expected settings as lines of key: value")
     return settings or {}, lines

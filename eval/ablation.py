@@ -2,7 +2,7 @@
 
     python -m eval.ablation WORK [STEPS]
 
-WORK holds the faces from `models.ranker.faces`. Finished runs are kept there, so the command can be stopped and resumed.
+WORK holds the faces from `models.ranker.faces`. Finished runs are kept there, so the command can be resumed.
 """
 
 import sys

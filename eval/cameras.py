@@ -16,6 +16,7 @@ import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,9 @@ class Run:
     def _listen(self) -> None:
         for line in self.process.stdout:
             self.events.append(json.loads(line) | {"heard": time.time()})
+
+    def announced_after(self, moment: float) -> bool:
+        return any(event["event"] == "early" and event["heard"] > moment for event in self.events)
 
     def metric(self, name: str) -> list[float]:
         with urllib.request.urlopen(f"http://127.0.0.1:{self._port}/metrics") as answer:
@@ -115,7 +119,8 @@ def people(work: Path, _minutes: float) -> None:
             first_events[person] = min(delay, first_events.get(person, np.inf))
     delays = list(first_events.values())
     print(
-        f"First event after a labelled face is {_CLEAR_WIDTH} px wide: median {np.median(delays):.2f} s, 95% {np.percentile(delays, 95):.2f} s"
+        f"First event after a labelled face is {_CLEAR_WIDTH} px wide: "
+        f"median {np.median(delays):.2f} s, 95% {np.percentile(delays, 95):.2f} s"
     )
 
 
@@ -125,10 +130,7 @@ def kills(work: Path, _minutes: float) -> None:
         run = Run(server, ["door"], out)
         for kill in range(21):
             server.publish(clip)
-            back = time.time()
-            delays.append(
-                wait(lambda back=back: any(e["event"] == "early" and e["heard"] > back + 0.5 for e in run.events))
-            )  # type: ignore[misc]
+            delays.append(wait(partial(run.announced_after, time.time() + 0.5)))
             usage.append((run.process.num_threads(), run.process.num_fds()))
             server.kill()
             time.sleep(1 + kill % 5)
@@ -183,14 +185,11 @@ def soak(work: Path, minutes: float) -> None:
         load = (sum(run.process.cpu_times()[:2]) - cpu) / (time.monotonic() - start)
         skipped, frames = sum(run.metric("frames_skipped_total")), sum(run.metric("frames_total"))
         run.end()
+    finals = sum(event["event"] == "final" for event in run.events)
     sixths = [float(part.mean()) for part in np.array_split(np.array(memory), 6)]
-    print(
-        f"{minutes:g} minutes: {sum(e['event'] == 'final' for e in run.events)} shots; {skipped:.0f} of {frames:.0f} frames skipped"
-    )
+    print(f"{minutes:g} minutes: {finals} shots; {skipped:.0f} of {frames:.0f} frames skipped")
     print(f"Lag: median {np.median(lags):.3f} s, at worst {max(lags):.2f} s")
-    print(
-        f"Mean MB in each sixth: {np.round(sixths)}; growth from the second to the last {sixths[-1] / sixths[1] - 1:+.1%}"
-    )
+    print(f"Mean MB in each sixth: {np.round(sixths)}; the last against the second {sixths[-1] / sixths[1] - 1:+.1%}")
     print(f"{load:.2f} cores, which is {len(paths) / load:.1f} cameras a core")
 
 

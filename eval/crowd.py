@@ -35,7 +35,7 @@ COPIES = {
     "night": Copy("hue=s=0,lutyuv=y=16+val*0.35,noise=c0s=7:c0f=t"),
     "shaking": Copy(
         "pad=960:720:80:60:gray,crop=880:660:40+trunc(20*sin(n/3))*2:30+trunc(15*sin(n/2.3))*2",
-        lambda n, box: (n, box + (int(20 * np.sin(n / 3)) * 2 - 40, int(15 * np.sin(n / 2.3)) * 2 - 30, 0, 0)),
+        lambda n, box: (n, np.add(box, (int(20 * np.sin(n / 3)) * 2 - 40, int(15 * np.sin(n / 2.3)) * 2 - 30, 0, 0))),
     ),
 }
 

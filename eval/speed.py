@@ -74,7 +74,7 @@ def cores(work: Path, _python: Path) -> None:
         ["", "One core, s", "Two, s", "Speed-up", "The same shots"],
         rows(),
     )
-    memory = {
+    memory: dict[str, list[object]] = {
         "One source, 27 s": [clips.once(work)],
         "One source, 269 s": [clips.busy(work, 10)],
         "Three sources at once": [clips.busy(work, 1), clips.busy(work, 2), clips.busy(work, 3), "--workers", 3],

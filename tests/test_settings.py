@@ -59,7 +59,8 @@ def test_a_fault_is_named_with_its_line(tmp_path, text, message):
 
 
 def test_flags_come_before_a_cameras_settings_and_those_before_the_top(tmp_path):
-    text = "top: 2\nmin_face: 40\nmodel: models\\a.onnx\ncameras:\n  a: rtsp://a\n  b: {url: rtsp://b, top: 3, margin: 1, password: 0123}"
+    text = "top: 2\nmin_face: 40\nmodel: models\\a.onnx\n"
+    text += "cameras:\n  a: rtsp://a\n  b: {url: rtsp://b, top: 3, margin: 1, password: 0123}"
     a, b = load(tmp_path, text, margin="0.2").cameras.values()
     assert [(camera.top, camera.min_face, camera.margin) for camera in (a, b)] == [(2, 40, 0.2), (3, 40, 0.2)]
     assert a.model == tmp_path / "models" / "a.onnx" and b.password.get_secret_value() == "0123"

@@ -66,7 +66,13 @@ def against_peers(python: str, folder: Path) -> Iterator[list[object]]:
         results = {"bestshot": log.rows()}
         np.save(folder / "in.npy", np.vstack([_rows(number, found[index]) for number, index in enumerate(frames)]))
         for name in ("ByteTrack", "OCSORT"):
-            arguments = [f"{name}Tracker", str(30 / stride), str(len(frames)), folder / "in.npy", folder / "out.npy"]
+            arguments: list[str | Path] = [
+                f"{name}Tracker",
+                str(30 / stride),
+                str(len(frames)),
+                folder / "in.npy",
+                folder / "out.npy",
+            ]
             subprocess.run([python, "-I", HERE / "peers.py", *arguments], check=True)
             results[name] = np.load(folder / "out.npy")
         for name, rows in results.items():

@@ -102,7 +102,7 @@ def cross_validate(rated: Rated, chosen: list[Method], rounds: int, seed: int) -
     for (number, _, test), (predictions, features) in zip(splits, outcomes, strict=True):
         predicted[:, number, test] = predictions
         used += features / len(splits)
-    return [Result(method, _truth(rated, method), *rest) for method, *rest in zip(chosen, predicted, used, strict=True)]
+    return [Result(m, _truth(rated, m), predicted[row], used[row]) for row, m in enumerate(chosen)]
 
 
 def across(training: Rated, test: Rated, chosen: list[Method], seed: int) -> list[Result]:

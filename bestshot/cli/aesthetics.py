@@ -97,9 +97,10 @@ def fit(ratings: Path, output: Path, fitness: str | None, **options: Any) -> int
 
     scorer, history = fit_scorer(rated, extractors, options["region"], fitness, options["seed"])
     scorer.save(output)
+    loss = f"{scorer.fitness} loss {history[0]:.4f} to {history[-1]:.4f}"
     kept = f"{sum(map(bool, scorer.weights)):,} of {len(scorer.weights):,} features"
     say(
-        f"Fitted {len(rated.scores):,} ratings with {kept}; {scorer.fitness} loss {history[0]:.4f} to {history[-1]:.4f}",
+        f"Fitted {len(rated.scores):,} ratings with {kept}; {loss}",
         err=False,
     )
     say(f"Wrote {output}. Use it with: bestshot run --rank-by {output} SOURCE", err=False)

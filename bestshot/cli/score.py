@@ -16,6 +16,8 @@ from bestshot.cli.common import (
     say,
 )
 
+_WHY = "yaw {yaw:+3.0f}°  pitch {pitch:+3.0f}°  sharp {sharpness:3.0f}  light {light:3.0f}  hidden {occlusion:3.0f}%"
+
 
 @click.command("score", cls=SettingsCommand, settings=NETWORK_SETTINGS)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
@@ -51,6 +53,5 @@ def command(paths: tuple[str, ...], cropped: bool, as_json: bool, **flags: Any) 
                 box = result.face.box_xywh[0].round(1).tolist()
                 print_json({"path": path, "quality": quality, "attributes": attributes, "box": box})
             else:
-                why = "yaw {yaw:+3.0f}°  pitch {pitch:+3.0f}°  sharpness {sharpness:3.0f}  light {light:3.0f}  hidden {occlusion:3.0f}%"
-                say(f"{quality:5.1f}  {why.format_map(attributes)}  {path}", err=False)
+                say(f"{quality:5.1f}  {_WHY.format_map(attributes)}  {path}", err=False)
     return status

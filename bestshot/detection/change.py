@@ -41,6 +41,6 @@ class Thumbnail:
         window = cv2.createHanningWindow(before.shape[::-1], cv2.CV_32F)
         (x, y), response = cv2.phaseCorrelate((before - before.mean()) * window, (after - after.mean()) * window)
         if response > 0.15:
-            return np.array([x, y]) * self._step
+            return np.array([x * self._step, y * self._step])
         alike = cv2.matchTemplate(before, after, cv2.TM_CCOEFF_NORMED).item() > _CUT_CORRELATION
         return np.zeros(2) if alike else None

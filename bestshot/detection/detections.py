@@ -75,7 +75,7 @@ class Detections:
         # Overlap misses a part of a face that was taken for a small face, and a box around a surer face.
         area = areas(kept.box_xywh)
         nested = intersections(kept.box_xywh, kept.box_xywh) > 0.8 * np.minimum(area[:, None], area[None])
-        return kept[~np.tril(nested, -1).any(axis=1)]
+        return kept[np.tril(nested, -1).sum(axis=1) == 0]
 
 
 def _column(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type = np.float64) -> Array:

@@ -32,8 +32,8 @@ class Comparisons:
         self.impostor_pairs = self._impostors_among(np.ones(len(people), bool))
         if self.impostor_pairs < 1 / FALSE_ACCEPT_RATE or len(set(people)) == len(people):
             raise SourceError(
-                f"a false accept rate of {FALSE_ACCEPT_RATE} needs {1 / FALSE_ACCEPT_RATE:,.0f} pairs of different people "
-                f"(there are {self.impostor_pairs:,}), and people with several images"
+                f"a false accept rate of {FALSE_ACCEPT_RATE} needs {1 / FALSE_ACCEPT_RATE:,.0f} pairs of "
+                f"different people (there are {self.impostor_pairs:,}), and people with several images"
             )
         # Removal can only lower the number allowed, so this many holds every threshold but for a pathological set.
         wanted = int(200 * FALSE_ACCEPT_RATE * self.impostor_pairs) + 2000

@@ -25,7 +25,7 @@ def write_mistakes(evaluation: Evaluation, path: Path) -> None:
     write_page(
         path,
         f"{len(wrong)} of {len(evaluation.tracks)} tracks went wrong",
-        f"{metrics.capitalize()}. Frames run from the highest score to the lowest; green is labelled best, and red worst.",
+        f"{metrics.capitalize()}. The highest score comes first. Green is labelled best, and red worst.",
         (
             (
                 f"{track.name}: wrong {' and '.join(['best'] * (not o.best) + ['worst'] * (not o.worst))} shot",

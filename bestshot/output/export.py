@@ -8,7 +8,10 @@ from typing import Any, TextIO
 from bestshot.output.store import Record
 from bestshot.tables import as_text
 
-COLUMNS = ["id", "event", "revision", "source", "frame", "time", "first_seen", "last_seen", "recorded_at", "x", "y", "width", "height", "quality", "yaw", "pitch", "roll", "sharpness", "light", "occlusion", "occluded", "face", "scene", "aligned", "person", "segment", "segment_time"]
+COLUMNS = (
+    "id event revision source frame time first_seen last_seen recorded_at x y width height quality yaw pitch roll "
+    "sharpness light occlusion occluded face scene aligned person segment segment_time"
+).split()
 
 
 def write_jsonl(records: Iterable[Record], out: TextIO) -> None:

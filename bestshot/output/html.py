@@ -13,6 +13,7 @@ from bestshot.files import replacing
 from bestshot.output.packed import jpeg
 from bestshot.video.images import read_image
 
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
 body { max-width: 1200px; margin: 0 auto; padding: 24px }
@@ -39,7 +40,8 @@ def figure(path: Path, title: str, lines: Iterable[str], kind: str = "") -> str:
     image = thumbnail(path, 240)
     source = "" if image is None else f' src="data:image/jpeg;base64,{base64.b64encode(jpeg(image, 85)).decode()}"'
     caption = "".join(f"<br>{escape(line)}" for line in lines)
-    return f'<figure class="{kind}"><img alt="A face"{source}><figcaption><b>{escape(title)}</b>{caption}</figcaption></figure>'
+    caption = f"<figcaption><b>{escape(title)}</b>{caption}</figcaption>"
+    return f'<figure class="{kind}"><img alt="A face"{source}>{caption}</figure>'
 
 
 def write_page(path: Path, title: str, lead: str, sections: Iterable[tuple[str, Iterable[str]]]) -> None:
@@ -47,7 +49,7 @@ def write_page(path: Path, title: str, lead: str, sections: Iterable[tuple[str, 
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", errors="replace") as out:
         out.write(
             '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-            """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">"""
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
             f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1><p>{escape(lead)}</p>"
         )
         for heading, figures in sections:

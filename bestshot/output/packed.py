@@ -58,5 +58,5 @@ def pack(shot: Shot, folder: str, aligned: bool, zone: tzinfo | None) -> Packed:
         "kept": [picture.record() | {"face": add("kept", picture, picture.face)} for picture in shot.kept],
         "face_origin": shot.face_origin,
     }
-    local_time = shot.recorded_at and shot.recorded_at.astimezone(zone).isoformat(timespec="seconds")
+    local_time = shot.recorded_at.astimezone(zone).isoformat(timespec="seconds") if shot.recorded_at else None
     return Packed(record, detail, images, local_time)

@@ -45,7 +45,10 @@ class Store(Database):
 
     def source(self, key: str) -> KnownSource | None:
         rows = self.rows("SELECT name, settings, generation, report FROM sources WHERE key = ?", [key])
-        return KnownSource(*rows[0][:3], json.loads(rows[0]["report"] or "null")) if rows else None
+        if not rows:
+            return None
+        name, settings, generation, report = rows[0]
+        return KnownSource(name, settings, generation, json.loads(report or "null"))
 
     def begin(self, key: str, name: str, settings: str, generation: int = 0) -> None:
         self.rows("REPLACE INTO sources VALUES (?, ?, ?, ?, NULL, NULL)", [key, name, settings, generation])

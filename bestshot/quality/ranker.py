@@ -9,7 +9,7 @@ import numpy as np
 from bestshot.arrays import Array, Image
 from bestshot.errors import SettingsError
 from bestshot.quality import regions
-from bestshot.quality.align import alignment, to_image, warp
+from bestshot.quality.align import alignment, warp
 from bestshot.runtime import WEIGHTS, Device, Network
 
 SHIPPED = WEIGHTS / "ranker.onnx"
@@ -90,8 +90,7 @@ class Ranker:
         brightness usually has a `limited_range`, from 16 to 235.
         """
         matrices = alignment(landmarks_xy)
-        places = to_image(matrices, regions.CENTRES)
-        beyond = ((places < 0) | (places > grey.shape[::-1])).any(axis=2) & (not cropped)
+        beyond = regions.beyond(matrices, grey) & (not cropped)
         rolls = np.degrees(np.arctan2(matrices[:, 0, 1], matrices[:, 0, 0]))
         assessments = []
         for start in range(0, len(matrices), _BATCH):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.arrays import Array, Image
+from bestshot.quality.align import to_image
 
 REGIONS: dict[str, tuple[int, int, int, int]] = {
     "right forehead": (24, 22, 21, 14),
@@ -43,6 +44,12 @@ MIRRORED = [
 def covered(mask: Array) -> Array:
     """The share of each region that a 112×112 mask covers."""
     return np.array([mask[y : y + height, x : x + width].mean() for x, y, width, height in REGIONS.values()])
+
+
+def beyond(matrix: Array, image: Image) -> Array:
+    """Whether each region lies past the image's edge, for each alignment."""
+    places = to_image(matrix, CENTRES)
+    return np.asarray(((places < 0) | (places > image.shape[::-1])).any(axis=-1))
 
 
 def turned_away(yaw: float) -> Array:

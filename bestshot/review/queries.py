@@ -18,13 +18,13 @@ _SILENT_FOR = 10
 
 class Filter(BaseModel):
     source: str | None = None
-    since: str | None = Field(None, pattern=_CLOCK)
-    until: str | None = Field(None, pattern=_CLOCK)
-    min_quality: float = Field(0, ge=0, le=100)
-    max_quality: float = Field(100, ge=0, le=100)
+    since: str | None = Field(default=None, pattern=_CLOCK)
+    until: str | None = Field(default=None, pattern=_CLOCK)
+    min_quality: float = Field(default=0, ge=0, le=100)
+    max_quality: float = Field(default=100, ge=0, le=100)
     order: Literal["newest", "best"] = "newest"
-    offset: int = Field(0, ge=0, le=10**9)
-    limit: int = Field(60, ge=1, le=500)
+    offset: int = Field(default=0, ge=0, le=10**9)
+    limit: int = Field(default=60, ge=1, le=500)
 
 
 def shots(store: Store, wanted: Filter) -> Record:
@@ -62,7 +62,7 @@ def shot(store: Store, shot_id: str) -> Record | None:
 
 
 def sources(store: Store) -> list[Record]:
-    counts = {name: count for name, count in store.rows("SELECT source, count(*) FROM shots GROUP BY source")}
+    counts = {row[0]: row[1] for row in store.rows("SELECT source, count(*) FROM shots GROUP BY source")}
     listed: dict[str, Record] = {}
     for name, status in store.rows("SELECT name, status FROM sources ORDER BY name"):
         camera = json.loads(status or "null")

@@ -48,7 +48,9 @@ def run(
             load_networks(settings)
         if settings.recogniser and not ray:
             load_recogniser(settings.recogniser, settings.device)
-    result = Result([Outcome(source.name) for source, _ in (*sources.recordings, *sources.cameras)])
+    result = Result(
+        [Outcome(file.name) for file, _ in sources.recordings] + [Outcome(live.name) for live, _ in sources.cameras]
+    )
     with ExitStack() as stack:
         receivers = _receivers(site, [camera.name for camera, _ in sources.cameras])
         store = stack.enter_context(Store(site.output, create=True))

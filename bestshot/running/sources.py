@@ -64,7 +64,9 @@ def gather(arguments: Sequence[str], site: Site) -> Sources:
         ]
     for name, camera in site.cameras.items():
         try:
-            address = _address(camera.url.get_secret_value(), camera.password and camera.password.get_secret_value())
+            address = _address(
+                camera.url.get_secret_value(), camera.password.get_secret_value() if camera.password else None
+            )
         except SettingsError as error:
             raise SettingsError(f"cameras.{name}: {error}") from None
         sources.cameras.append((Live(name, address), only_settings(camera)))

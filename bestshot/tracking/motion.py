@@ -25,7 +25,7 @@ def place(box_xywh: Array) -> Array:
 class Motion:
     def __init__(self, seen: Array, time: float, agility: float) -> None:
         self._time, self._speed = time, _SPEED * agility
-        self._state = np.concatenate([seen, np.zeros(3)])
+        self._state: Array = np.concatenate([seen, np.zeros(3)])
         self._covariance = np.diag(np.concatenate([_JITTER * self._units, 2 * self._speed * self._units]) ** 2)
 
     @property
@@ -35,7 +35,7 @@ class Motion:
     @property
     def spread(self) -> Array:
         """The standard deviation of the next sighting around `place`."""
-        return np.sqrt(self._covariance.diagonal()[:3] + (_JITTER * self._units) ** 2)
+        return np.asarray(np.sqrt(self._covariance.diagonal()[:3] + (_JITTER * self._units) ** 2))
 
     @property
     def _units(self) -> Array:
@@ -64,4 +64,4 @@ class Motion:
 
 
 def _blocks(pattern: tuple[tuple[float, float], tuple[float, float]], diagonal: Array) -> Array:
-    return (np.array(pattern)[:, None, :, None] * np.diag(diagonal)[:, None, :]).reshape(6, 6)
+    return np.reshape(np.array(pattern)[:, None, :, None] * np.diag(diagonal)[:, None, :], (6, 6))

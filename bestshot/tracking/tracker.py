@@ -113,7 +113,9 @@ class Tracker:
         self.tracks.remove(later)
         for track in self.tracks:
             through_later, before = track.earlier.pop(later, None), track.earlier.pop(earlier, None)
-            if (through_later is not None and before is not None) or (through_later is not None and track.first_seen > later.last_seen):
+            if (through_later is not None and before is not None) or (
+                through_later is not None and track.first_seen > later.last_seen
+            ):
                 track.earlier[earlier] = through_later
 
     def expire(self, time: float) -> list[Track]:

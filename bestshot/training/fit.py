@@ -67,7 +67,7 @@ class _Objective:
         sample = self._bundles.draw(500, np.random.default_rng(plan.seed))
         self._same_person_similarities = sample.similarity[sample.same_person & sample.better]
         learns_appearance = faces.recognisable.any() and not plan.start
-        self._person, self._prototypes = _prototypes(faces) if learns_appearance else (None, None)
+        self._people = _prototypes(faces) if learns_appearance else None
 
     def __call__(self, rng: np.random.Generator) -> Tensor:
         batch = self._bundles.draw(_BUNDLES_IN_BATCH, rng)
@@ -107,11 +107,12 @@ class _Objective:
     def _recognition(self, appearance: Tensor, rows: Array, rng: np.random.Generator) -> Tensor | float:
         """A face's appearance must pick its person's mean embedding from among many."""
         teaching = self._faces.recognisable[rows]
-        if self._person is None or self._prototypes is None or not teaching.any():
+        if self._people is None or not teaching.any():
             return 0.0
-        wanted = self._person[rows[teaching]]
-        people = np.union1d(wanted, rng.integers(len(self._prototypes), size=_OTHER_PEOPLE))
-        cosines = functional.normalize(appearance[self._tensor(teaching)]) @ self._tensor(self._prototypes[people]).T
+        person, prototypes = self._people
+        wanted = person[rows[teaching]]
+        people = np.union1d(wanted, rng.integers(len(prototypes), size=_OTHER_PEOPLE))
+        cosines = functional.normalize(appearance[self._tensor(teaching)]) @ self._tensor(prototypes[people]).T
         return functional.cross_entropy(16 * cosines, self._tensor(people.searchsorted(wanted)))
 
     def _drift(self, found: dict[str, Tensor], start: RankerNetwork, pixels: Tensor) -> Tensor:
@@ -121,7 +122,7 @@ class _Objective:
         moved = {name: (found[name] - before[name]).abs() for name in found}
         turned = 1 - functional.cosine_similarity(found["appearance"], before["appearance"]).mean()
         others = 16 * moved["scores"][:, 1:].mean() + moved["pose"].mean() + 8 * moved["occlusion"].mean()
-        return others + 2 * moved["face"].mean() + 128 * turned
+        return torch.as_tensor(others + 2 * moved["face"].mean() + 128 * turned)
 
 
 def _prototypes(faces: FaceSet) -> tuple[Array, Array]:
@@ -142,7 +143,7 @@ def _prototypes(faces: FaceSet) -> tuple[Array, Array]:
 def outputs(network: RankerNetwork, pixels: Array, name: str) -> Array:
     """One raw output for each of (N, side, side) faces."""
     with torch.no_grad():
-        chunks = torch.from_numpy(pixels[:, None]).split(64)
+        chunks = torch.split(torch.from_numpy(pixels[:, None]), 64)
         return torch.cat([network(chunk.to(network.gain.device).float())[name] for chunk in chunks]).cpu().numpy()
 
 

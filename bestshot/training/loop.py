@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -122,7 +123,8 @@ def export(
     optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.value_info, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.value_info, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]  # stack traces, with this machine's paths
     onnx.helper.set_model_props(model, metadata)
     with replacing(path) as temporary:

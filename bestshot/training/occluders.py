@@ -14,7 +14,7 @@ Cutout = tuple[Image, Image]
 def occluder(canvas: Image, cutouts: Sequence[Cutout], rng: np.random.Generator) -> tuple[Image, Array]:
     """An occluder's pixels and its opacity. `cutouts` are real hair, hats, glasses, heads and objects."""
     if cutouts and rng.random() < 0.55:
-        pixels, mask = cutouts[rng.integers(len(cutouts))]
+        pixels, mask = cutouts[int(rng.integers(len(cutouts)))]
         if mask.mean() > 0.45 or rng.random() < 0.3:  # a head or an object passes by; the rest is worn
             direction = rng.uniform(0, 2 * np.pi)
             move = cv2.getRotationMatrix2D((len(canvas) / 2,) * 2, rng.normal(0, 20), rng.uniform(0.9, 1.3))

@@ -8,7 +8,7 @@ import numpy as np
 
 from bestshot.arrays import Array, Image
 from bestshot.quality import regions
-from bestshot.quality.align import SIDE, TEMPLATE, alignment, to_image, warp
+from bestshot.quality.align import SIDE, TEMPLATE, alignment, warp
 from bestshot.quality.ranker import network_input
 from bestshot.training import degrade
 from bestshot.training.occluders import Cutout, occluder
@@ -102,9 +102,7 @@ def retake(
     if cut:
         image, landmarks = _cut_by_edge(image, landmarks, moment)
     matrix = alignment(landmarks)
-    places = to_image(matrix, regions.CENTRES)
-    beyond = ((places < 0) | (places > image.shape[::-1])).any(axis=1)
-    added = np.maximum(regions.covered(from_canvas(cover)), beyond)
+    added = np.maximum(regions.covered(from_canvas(cover)), regions.beyond(matrix, image))
     hidden = np.where(added > 0.5, 1, np.maximum(added, face.hidden))
     blur = (variance + face.blur**2) ** 0.5
     return Take(network_input(image, matrix, not cut), warp(image, matrix, extend=not cut), blur, dimness, hidden)

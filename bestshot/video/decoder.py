@@ -17,9 +17,11 @@ from bestshot.arrays import Image
 from bestshot.errors import SettingsError, SourceError
 from bestshot.runtime import Device
 from bestshot.video.frame import Frame
+from bestshot.video.h264 import FrameNumbers
 
 _LUMA_FIRST = {"gray", "nv12", "nv21"} | {f"yuv{j}{layout}p" for j in ("", "j") for layout in (411, 420, 422, 440, 444)}
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+_LIMIT = {"max_pixels": str(limits.FRAME_PIXELS + (1 << 20))}
 _HEALS_AFTER = 300
 """Frames after which damage is taken to have healed, in a stream that refreshes itself without key frames."""
 
@@ -39,7 +41,9 @@ class DecodedFrame(Frame):
         if frame.format.name not in _LUMA_FIRST:
             frame = frame.reformat(format="gray", dst_color_range=ColorRange.JPEG, threads=1)
         plane = frame.planes[0]
-        return self._upright(np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(plane.line_size, 1)))
+        return self._upright(
+            np.ndarray((frame.height, frame.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
+        )
 
     def bgr(self) -> Image:
         pixels = self._upright(self._frame.to_ndarray(format="bgr24", threads=1))
@@ -61,11 +65,14 @@ def open_container(source: Any, device: Device, options: dict[str, str], **more:
     if device == "cuda" and "cuda" not in hwdevices_available():
         raise SettingsError("device cuda: this build of PyAV has no CUDA decoder")
     accelerator = HWAccel("cuda", allow_software_fallback=False) if device == "cuda" else None
-    options = options | {"max_pixels": str(limits.FRAME_PIXELS + (1 << 20))}  # probing decodes too
+    options = options | _LIMIT  # probing decodes too
     try:
-        return av.open(source, "r", options=options, metadata_errors="replace", hwaccel=accelerator, **more)
+        container: InputContainer = av.open(
+            source, "r", options=options, metadata_errors="replace", hwaccel=accelerator, **more
+        )
     except RuntimeError:
         raise SourceError("the GPU cannot decode this video") from None
+    return container
 
 
 class Decoder:
@@ -83,7 +90,11 @@ class Decoder:
         if self.stream.width * self.stream.height > limits.FRAME_PIXELS:
             raise SourceError(f"its frames are larger than the limit of {limits.FRAME_PIXELS:,} pixels")
         self._context.thread_type, self._context.thread_count = "FRAME", threads
-        self._context.options = {"max_pixels": str(limits.FRAME_PIXELS + (1 << 20))}
+        self._context.options = dict(_LIMIT)
+        if self._context.name == "hevc":  # or it drops the frames that lack a reference in silence
+            self._context.options["err_detect"] = "explode"
+        self._numbers = FrameNumbers(self._context.extradata) if self._context.name == "h264" else None
+        self._context.copy_opaque, self._unsound_packets = True, 0
         aspect = self.stream.sample_aspect_ratio
         self._pixel_aspect = aspect if aspect and 1 / 4 <= aspect <= 4 else Fraction(1)
         self._healing = 0
@@ -92,6 +103,13 @@ class Decoder:
 
     def decode(self, packet: "av.Packet[Any] | None") -> Iterator[tuple[DecodedFrame, int | None]]:
         """The frames that the packet completes, with their timestamps. None drains the decoder."""
+        if packet is not None:
+            gap = self._numbers is not None and self._numbers.follows_a_gap(bytes(packet))
+            self._unsound_packets = (
+                0 if packet.is_keyframe else _HEALS_AFTER if gap else max(self._unsound_packets - 1, 0)
+            )
+            if self._unsound_packets:
+                packet.opaque = object()  # it comes out on the packet's frame, however much later
         try:
             frames = self._context.decode(packet)
         except av.FFmpegError:
@@ -102,4 +120,5 @@ class Decoder:
                 self._healing = _HEALS_AFTER
             else:
                 self._healing = 0 if frame.key_frame else max(self._healing - 1, 0)
-            yield DecodedFrame(frame, self._pixel_aspect, self._healing > 0), frame.best_effort_timestamp
+            damaged = self._healing > 0 or frame.opaque is not None
+            yield DecodedFrame(frame, self._pixel_aspect, damaged), frame.best_effort_timestamp

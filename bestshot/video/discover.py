@@ -10,7 +10,10 @@ from bestshot.video.file import VideoFile
 from bestshot.video.images import is_image
 from bestshot.video.recording import Recording
 
-_VIDEO_SUFFIXES = [".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".asf", ".wmv", ".flv", ".ogv", ".mxf", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".gif"]
+_VIDEO_SUFFIXES = (
+    ".mp4 .m4v .mov .3gp .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .vob .asf .wmv .flv .ogv .mxf .dav .h264 .264 "
+    ".h265 .265 .hevc .mjpeg .mjpg .gif"
+).split()
 
 
 @dataclass
@@ -22,7 +25,7 @@ class Found:
 
 
 def discover(given: str, join: bool = False) -> Found:
-    """The recordings at a path. With `join`, the videos of each folder are one recording, in the order of their names."""
+    """The recordings at a path. With `join`, each folder's videos are one recording, in the order of their names."""
     found, path = Found(), Path(given)
     try:
         is_folder, is_file = path.is_dir(), path.is_file()

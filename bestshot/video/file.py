@@ -46,7 +46,8 @@ class VideoFile:
             self._stack = stack.pop_all()
         stream, container = self._decoder.stream, self._container
         self._raw = (
-            bool(container.format.flags & av.format.Flags.no_timestamps.value) or "pipe" in container.format.name
+            bool(av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps)
+            or "pipe" in container.format.name
         )
         rate = (fps or stream.codec_context.framerate) if self._raw else stream.guessed_rate
         origin = None if self._raw or container.start_time is None else container.start_time / av.time_base

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageOps
+from PIL import ImageOps, UnidentifiedImageError
 
 from bestshot import limits
 from bestshot.arrays import Image
@@ -33,7 +33,7 @@ def read_image(path: Path) -> Image:
             return _pixels(image)
     except Pillow.DecompressionBombError:
         raise SourceError(f"{path}: larger than the limit of {limits.IMAGE_PIXELS:,} pixels") from None
-    except Pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise SourceError(f"{path}: not an image") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise SourceError(f"{path}: {getattr(error, 'strerror', None) or f'a damaged image ({error})'}") from None
@@ -41,7 +41,7 @@ def read_image(path: Path) -> Image:
 
 def _pixels(image: Pillow.Image) -> Image:
     if image.mode.startswith("I"):
-        return (np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8)
+        return np.asarray(np.asarray(image).clip(0, 65535) >> 8, np.uint8)
     if image.has_transparency_data:
         image = Pillow.alpha_composite(Pillow.new("RGBA", image.size, "white"), image.convert("RGBA"))
     if image.mode == "L":

@@ -37,6 +37,6 @@ def _in_zone(time: datetime, path: Path, settings: Settings) -> datetime:
     time = time.replace(tzinfo=settings.timezone)
     if time.utcoffset() != time.replace(fold=1).utcoffset():
         raise SourceError(
-            f"{path}: the clocks changed around {time:%Y-%m-%d %H:%M} in {settings.timezone}; give start with its offset"
+            f"{path}: the clocks changed around {time:%Y-%m-%d %H:%M} in {settings.timezone}; give start an offset"
         )
     return time

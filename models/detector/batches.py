@@ -1,4 +1,4 @@
-"""Training batches for the detector: random views of the scenes with more heads blended in, with a label for every cell."""
+"""Training batches for the detector: random views of the scenes, with more heads blended in, and their labels."""
 
 from dataclasses import dataclass
 

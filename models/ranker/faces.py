@@ -65,7 +65,7 @@ def cutouts(annotated: list[annotate.Annotated], rng: np.random.Generator) -> li
             scene = sets.read(item.path)
             left, top = rng.integers(0, np.array(scene.shape[::-1]) - 160)
             outline = cv2.ellipse(
-                np.zeros((CANVAS, CANVAS), np.uint8), ((64, 64), rng.uniform(50, 120, 2), 0), (1,), -1
+                np.zeros((CANVAS, CANVAS), np.uint8), ((64, 64), rng.uniform(50, 120, 2).tolist(), 0), (1,), -1
             )
             found.append((cv2.resize(scene[top : top + 160, left : left + 160], (CANVAS, CANVAS)), outline))
     return found
@@ -151,7 +151,8 @@ def main(folder: Path, work: Path) -> None:
     covers = cutouts(annotated, rng)
     recogniser, lightqnet = teachers.MobileFaceNet(), teachers.LightQNet()
     number: dict[Any, int] = defaultdict(count().__next__)
-    rows, notes = [], []
+    rows: list[dict[str, Any]] = []
+    notes = []
     for source in (subjects(folder, annotated), false_alarms(annotated)):
         for subject in source:
             validation = subject.person in sets.VALIDATION_PEOPLE

@@ -17,7 +17,9 @@ from PIL import Image
 
 from tests.tools import Running, ffmpeg, rows, stored, wait_for
 
-KEYS = ["event", "id", "revision", "source", "frame", "time", "first_seen", "last_seen", "recorded_at", "box", "quality", "attributes", "face", "scene"]
+KEYS = (
+    "event id revision source frame time first_seen last_seen recorded_at box quality attributes face scene"
+).split()
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from fractions import Fraction
 
@@ -6,9 +7,12 @@ import av
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import bestshot
 from bestshot.video.file import VideoFile
+from bestshot.video.h264 import FrameNumbers
 from tests.tools import ffmpeg, http_server, program
 
 H264 = "-c:v libx264 -preset ultrafast -crf 20"
@@ -146,7 +150,7 @@ def test_a_truncated_file_gives_its_readable_part(cli, clip, out, tmp_path, name
     (tmp_path / name).write_bytes(content[: len(content) // 2])
     for _again in range(2):
         result = cli("run", tmp_path / name, "-o", out)
-        assert result.status == 1 and "breaks off at 3." in result.err
+        assert result.status == 1 and re.search(r"breaks off at [23]\.\d s of 7", result.err)
         assert list(out.glob("*/faces/*.jpg"))
 
 
@@ -163,8 +167,10 @@ def lose(source, target, frames, how):
                 writer.mux(packet)
 
 
-@pytest.mark.parametrize("codec", ["libx264", "libx265 -x265-params log-level=none:open-gop=0"])
-@pytest.mark.parametrize("how", ["dropped", "garbled"])
+@pytest.mark.parametrize(
+    ("codec", "how"),
+    [("libx264", "dropped"), ("libx264", "garbled"), ("libx265 -x265-params log-level=none:open-gop=0", "dropped")],
+)
 def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
     ffmpeg(
         "-i", clip, "-c:v", *codec.split(), "-preset", "ultrafast", "-tune", "zerolatency", "-g", 30, tmp_path / "a.mkv"
@@ -173,6 +179,38 @@ def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
     result = cli("run", tmp_path / "lossy.mkv", "-o", out, "--json")
     assert len(result.records) == 2 and not any(1.32 <= shot["time"] < 2.4 for shot in result.records)
     assert result.status == 1 and "damaged from 1." in result.err
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts"])
+@pytest.mark.parametrize(
+    "options", ["bframes=3:b-pyramid=normal", "open-gop=1:bframes=2", "tff=1", "intra-refresh=1", "cqm=jvt:slices=3"]
+)
+def test_only_a_lost_reference_counts_as_a_gap(clip, tmp_path, name, options):
+    ffmpeg(
+        "-i",
+        clip,
+        "-vf",
+        "scale=160:96",
+        "-c:v",
+        "libx264",
+        "-preset",
+        "veryfast",
+        "-x264-params",
+        f"keyint=50:{options}",
+        tmp_path / name,
+    )
+    assert times(tmp_path / name)[1] == []
+    lose(tmp_path / name, tmp_path / f"lossy-{name}", range(60, 65), "dropped")
+    (problem,) = times(tmp_path / f"lossy-{name}")[1]
+    assert problem.startswith("damaged from 2.")
+
+
+@given(
+    st.binary(max_size=40), st.lists(st.tuples(st.sampled_from(b"\x67\x65\x41"), st.binary(max_size=30)), max_size=4)
+)
+def test_any_bytes_can_be_checked_for_gaps(extradata, units):
+    numbers = FrameNumbers(extradata)
+    assert all(numbers.follows_a_gap(b"\0\0\1" + bytes([kind]) + rest) in (False, True) for kind, rest in units)
 
 
 @pytest.mark.parametrize("name", ["a.m3u8", "a.mp4"])

@@ -1,4 +1,5 @@
 import shutil
+from itertools import pairwise
 
 import cv2
 import pytest
@@ -94,7 +95,7 @@ def test_file_times_never_run_backwards(stamps):
 def test_live_times_keep_near_the_machines_clock(stamps):
     clock = LiveClock()
     times = [clock.time_of(stamp, 100 + 0.1 * index) for index, stamp in enumerate(stamps)]
-    assert all(0 <= later - earlier <= 2.11 for earlier, later in zip(times, times[1:], strict=False))
+    assert all(0 <= later - earlier <= 2.11 for earlier, later in pairwise(times))
 
 
 def test_live_times_follow_the_timestamps_through_a_burst():

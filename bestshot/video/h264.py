@@ -1,0 +1,96 @@
+"""Notices lost H.264 reference frames, which FFmpeg papers over without a sign. Section numbers are the standard's."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+_SLICE, _IDR, _SPS = 1, 5, 7
+_HIGH_PROFILES = {44, 83, 86, 100, 110, 118, 122, 128, 134, 135, 138, 139, 244}
+
+
+class _Bits:
+    def __init__(self, payload: bytes) -> None:
+        payload = payload.replace(b"\0\0\3", b"\0\0")
+        self._value, self._left = int.from_bytes(payload), 8 * len(payload)
+
+    def take(self, count: int) -> int:
+        self._left -= count
+        taken = self._value >> self._left  # a ValueError past the end
+        self._value -= taken << self._left
+        return taken
+
+    def golomb(self) -> int:
+        return self.take(2 * (self._left - self._value.bit_length()) + 1) - 1
+
+
+class FrameNumbers:
+    """Each picture's frame_num is that of the last reference picture, or one more (7.4.3)."""
+
+    def __init__(self, extradata: bytes | None) -> None:
+        self._bits = 0
+        self._last: int | None = None
+        self._after_intra = False
+        self._length_size = 0
+        if extradata and extradata[0] == 1 and len(extradata) > 8:  # MP4's form, where units have lengths
+            self._length_size = (extradata[4] & 3) + 1
+            with suppress(ValueError):
+                self._read_sequence(_Bits(extradata[9:]))
+        elif extradata:
+            self.follows_a_gap(extradata)
+
+    def follows_a_gap(self, packet: bytes) -> bool:
+        with suppress(ValueError, IndexError):
+            for start in self._units(packet):
+                kind = packet[start] & 31
+                if kind == _SPS:
+                    self._read_sequence(_Bits(packet[start + 1 : start + 600]))
+                elif kind in (_SLICE, _IDR) and self._bits:
+                    return self._read_slice(_Bits(packet[start + 1 : start + 13]), kind, packet[start] >= 32)
+        return False
+
+    def _units(self, packet: bytes) -> Iterator[int]:
+        if not self._length_size:
+            yield from (found.end() for found in re.finditer(b"\0\0\1", packet))
+            return
+        start = self._length_size
+        while start < len(packet):
+            yield start
+            start += int.from_bytes(packet[start - self._length_size : start]) + self._length_size
+
+    def _read_slice(self, bits: _Bits, kind: int, is_reference: bool) -> bool:
+        _first_block, slice_type, _parameters = bits.golomb(), bits.golomb(), bits.golomb()
+        number, last = bits.take(self._bits), self._last
+        # Some encoders restart the count at an intra picture that is no IDR.
+        restarted = kind == _IDR or (self._after_intra and number <= 1)
+        gap = last is not None and not restarted and (number - last) % (1 << self._bits) > 1
+        if is_reference or gap:
+            self._last, self._after_intra = number - (not is_reference), kind != _IDR and slice_type % 5 == 2
+        elif restarted:
+            self._last = 0
+        return gap
+
+    def _read_sequence(self, bits: _Bits) -> None:
+        """7.3.2.1.1, as far as the flag that allows gaps."""
+        self._bits = 0
+        profile = bits.take(24) >> 16
+        bits.golomb()
+        if profile in _HIGH_PROFILES:
+            full_chroma = bits.golomb() == 3
+            if full_chroma and bits.take(1):
+                return  # separate colour planes change the slice header
+            _depths_and_bypass = bits.golomb(), bits.golomb(), bits.take(1)
+            for matrix in range((12 if full_chroma else 8) * bits.take(1)):
+                scale = 8 * bits.take(1)
+                for _ in range(16 if matrix < 6 else 64):
+                    if scale:
+                        code = bits.golomb()
+                        scale = (scale + ((code + 1) // 2 if code % 2 else -code // 2)) % 256
+        width, order = bits.golomb() + 4, bits.golomb()
+        if order == 0:
+            bits.golomb()
+        elif order == 1:
+            _offsets = bits.take(1), bits.golomb(), bits.golomb()
+            for _ in range(bits.golomb()):
+                bits.golomb()
+        _references, gaps_allowed = bits.golomb(), bits.take(1)
+        self._bits = 0 if gaps_allowed or width > 16 else width
