@@ -25,14 +25,13 @@ from bestshot.settings import Settings
 from bestshot.shot import Shot
 from bestshot.tracking import zones
 from bestshot.tracking.given import GivenTracks
-from bestshot.tracking.motion import place
-from bestshot.tracking.track import Sighting, Track
+from bestshot.tracking.sightings import sight
+from bestshot.tracking.track import Track
 from bestshot.tracking.tracker import Tracker
 from bestshot.video.frame import ArrayFrame, Frame
 from bestshot.visit import Visit
 
 _USUAL_INTERVAL = 1 / 25
-_GIVEN_SURE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,12 +114,10 @@ class Selector:
             faces = finder.with_landmarks(image, _usable(given, thumbnail.size_wh))
         if not len(faces):
             self._tracker.update(followed, [], clock)
+            self._rejoin(clock)
             return
         assessments = self._networks.ranker.assess(frame.grey, faces.landmarks_xy, limited_range=frame.limited_range)
-        sightings = [
-            _sighting(*face, None if given is not None else finder.detector.sure)
-            for face in zip(place(faces.box_xywh), faces.confidence.tolist(), assessments, strict=True)
-        ]
+        sightings = sight(faces, assessments, thumbnail.size_wh, None if given is not None else finder.detector.sure)
         if faces.track is None:
             tracks = self._tracker.update(followed, sightings, clock)
         else:
@@ -175,7 +172,8 @@ class Selector:
             return []
         shots = []
         for track, visit in self._visits.items():
-            event = visit.news(time or self._time) if track.confirmed else None
+            settled = track.announced or not self._tracker.may_rejoin(track, max(time or 0, self._clock))
+            event = visit.news(time or self._time) if track.confirmed and settled else None
             if event and (track.announced or not self._tracker.is_repeat(track)):
                 track.announced = True
                 shots.append(visit.shot(event, time or self._time))
@@ -202,17 +200,6 @@ def _windows(tracks: list[Track]) -> tuple[Array, Array]:
     expected = np.array([track.motion.place for track in tracks]).reshape(-1, 3)
     doubt, side = np.array([track.motion.spread[0] for track in tracks]), np.exp(expected[:, 2])
     return expected[:, :2], np.clip(7 * doubt, SNUG * side, 2 * SNUG * side)
-
-
-def _sighting(where: Array, confidence: float, assessment: Assessment, sure_from: float | None) -> Sighting:
-    """`sure_from` is the detector's threshold, or None for the user's own detections, which are taken on trust."""
-    clarity = assessment.quality / 100
-    if sure_from is None:
-        sure = confidence >= _GIVEN_SURE
-        return Sighting(where, assessment.appearance, clarity, float(sure), sure)
-    sure = confidence >= sure_from and assessment.face > 0.5
-    # A clear face proves itself at one glance. A poor one must be seen a few times.
-    return Sighting(where, assessment.appearance, clarity, sure * assessment.face * (0.25 + 2 * clarity), sure)
 
 
 def _usable(given: Detections, size_wh: Array) -> Detections:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from bestshot.align import alignment, warp
 from bestshot.arrays import Array, Image
-from bestshot.quality.align import alignment, warp
 from bestshot.quality.keeper import Best, Candidate, EvenSample
 from bestshot.settings import Settings
 from bestshot.shot import Event, Picture, Shot, crop_bounds

@@ -3,7 +3,6 @@
 python -m eval.aesthetics SETS WORK [--only PART]
 """
 
-import argparse
 import csv
 import time
 from collections.abc import Iterable
@@ -20,6 +19,7 @@ from bestshot.shot import crop_bounds
 from bestshot.training import degrade
 from eval import crowd
 from eval.measure import BESTSHOT, measure
+from eval.parts import run_parts
 from eval.ranker import outranks
 from eval.tables import table
 from models import sets
@@ -144,16 +144,5 @@ def speed(_folder: Path, _work: Path) -> None:
     )
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (people, tastes, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    options = parser.parse_args()
-    for name in options.only:
-        parts[name](options.sets, options.work)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, ["sets", "work"], people, tastes, speed)

@@ -1,9 +1,8 @@
 """Live cameras through a real RTSP server on loopback. It needs `mediamtx` and `ffmpeg`.
 
-python -m eval.cameras WORK [--only PART] [--minutes N]
+python -m eval.cameras WORK [--only PART]
 """
 
-import argparse
 import json
 import re
 import signal
@@ -28,6 +27,7 @@ import bestshot
 from bestshot.output.store import Store
 from eval import clips, crowd
 from eval.measure import BESTSHOT
+from eval.parts import run_parts
 from eval.rtsp import RtspServer
 
 _CLEAR_WIDTH = 40
@@ -95,7 +95,7 @@ def rig() -> Iterator[tuple[RtspServer, Path]]:
                 child.kill()
 
 
-def people(work: Path, _minutes: float) -> None:
+def people(work: Path) -> None:
     """The crowd as a file and live, and how long first events take."""
     with rig() as (server, out):
         run = Run(server, ["door"], out)
@@ -124,7 +124,7 @@ def people(work: Path, _minutes: float) -> None:
     )
 
 
-def kills(work: Path, _minutes: float) -> None:
+def kills(work: Path) -> None:
     clip, delays, usage = clips.variant(work, "360p", "-vf scale=480:360 -b:v 600k"), [], []
     with rig() as (server, out):
         run = Run(server, ["door"], out)
@@ -140,7 +140,7 @@ def kills(work: Path, _minutes: float) -> None:
     print(f"Threads and open files: {usage[0]} before, {usage[-1]} after, at most {max(usage)}")
 
 
-def outage(work: Path, _minutes: float) -> None:
+def outage(work: Path) -> None:
     port, received = free_port(), set()
 
     class Receiver(BaseHTTPRequestHandler):
@@ -168,7 +168,7 @@ def outage(work: Path, _minutes: float) -> None:
     )
 
 
-def soak(work: Path, minutes: float) -> None:
+def soak(work: Path, minutes: float = 30) -> None:
     """Four busy 1080p cameras."""
     paths, lags, memory = [f"camera{number}" for number in range(4)], [], []
     with rig() as (server, out):
@@ -193,16 +193,5 @@ def soak(work: Path, minutes: float) -> None:
     print(f"{load:.2f} cores, which is {len(paths) / load:.1f} cameras a core")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (people, kills, outage, soak)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    parser.add_argument("--minutes", type=float, default=30, help="the length of the soak")
-    options = parser.parse_args()
-    for name in options.only:
-        parts[name](options.work, options.minutes)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, ["work"], people, kills, outage, soak)

@@ -67,7 +67,7 @@ def count(shots: Iterable[tuple[int, Array]]) -> tuple[int, int]:
     labels = truth()
     owners = [(owner(labels, frame, box), box[0]) for frame, box in shots]
     people = len({person for person, _ in owners} - {None})
-    return people, sum(person is not None or x >= _REFLECTIONS_LEFT_OF for person, x in owners) - people
+    return people, sum(person is not None or float(x) >= _REFLECTIONS_LEFT_OF for person, x in owners) - people
 
 
 def main(arguments: list[str]) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu, spearmanr
 
 from bestshot import Detections, Settings
+from bestshot.align import TEMPLATE, alignment, warp
 from bestshot.arrays import Array, Image
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face
@@ -25,7 +26,6 @@ from bestshot.evaluation.tracks import evaluate, score_crops
 from bestshot.networks import load_networks
 from bestshot.progress import progress
 from bestshot.quality import regions
-from bestshot.quality.align import TEMPLATE, alignment, warp
 from bestshot.quality.ranker import Assessment
 from bestshot.quality.stills import score_image
 from bestshot.recogniser import Recogniser

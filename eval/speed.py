@@ -5,8 +5,6 @@
 WORK keeps the clips. `eval/peer.py` says how to make the peer's environment.
 """
 
-import argparse
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -16,6 +14,7 @@ import numpy as np
 
 from eval import clips, crowd
 from eval.measure import BESTSHOT, COLUMNS, Measured, measure
+from eval.parts import run_parts
 from eval.tables import table
 from examples import demo
 from models import sets
@@ -119,17 +118,5 @@ def edges(work: Path, _python: Path) -> None:
     table("Other commands", ["", *COLUMNS], ([name, *measure(*command).cells] for name, command in commands.items()))
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (against_peer, cores, edges)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("python", type=Path)
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    options = parser.parse_args()
-    print(f"{len(os.sched_getaffinity(0))} cores")
-    for name in options.only:
-        parts[name](options.work, options.python)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, ["work", "python"], against_peer, cores, edges)

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import bestshot
+from bestshot.align import alignment, warp
 from bestshot.detection.stills import largest_face
 from bestshot.networks import load_networks
-from bestshot.quality.align import alignment, warp
 from bestshot.recogniser import Recogniser
 from bestshot.video.images import read_image
 

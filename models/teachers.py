@@ -6,9 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from bestshot.align import alignment, warp
 from bestshot.arrays import Array, Image
 from bestshot.boxes import centres, sides
-from bestshot.quality.align import alignment, warp
 from bestshot.runtime import Network
 from models.sets import shared
 

@@ -29,7 +29,7 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_for(condition, seconds=40):
+def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"

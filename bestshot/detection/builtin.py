@@ -1,5 +1,7 @@
 """The bundled detector: a small network on grey pixels, run over an image pyramid."""
 
+import math
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -18,6 +20,7 @@ UNIT = 16
 LARGEST = 96
 """The network knows faces up to this side; larger ones are found in the pyramid's next level."""
 _PYRAMID_STEP = 4
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class BuiltinDetector:
@@ -31,27 +34,34 @@ class BuiltinDetector:
 
     def detect(self, images: Array, floor: float) -> list[Detections]:
         maps = self._network(padded(images, 2 * STRIDE)[:, None])["map"]
-        found = [decode(cells, floor) for cells in maps]
+        found = decode(maps, floor)
         height, width = images.shape[1:]
         if min(height, width) > LARGEST:
-            smaller = np.stack([cv2.pyrDown(cv2.pyrDown(image)) for image in images])
+            smaller = np.array([_halved(_halved(image)) for image in images])
             for index, coarse in enumerate(self.detect(smaller, floor)):
-                # pyrDown keeps the first pixel's centre in place.
-                fine, coarse = found[index], coarse.placed(_PYRAMID_STEP, (-1.5, -1.5))
+                if not len(coarse):
+                    continue
+                fine, coarse = found[index], coarse.placed(_PYRAMID_STEP)
                 found[index] = Detections.join(
-                    [fine[sides(fine.box_xywh) < LARGEST], coarse[sides(coarse.box_xywh) > 0.7 * LARGEST]]
+                    [fine[sides(fine.box_xywh) < 1.15 * LARGEST], coarse[sides(coarse.box_xywh) > 0.7 * LARGEST]]
                 )
         return [faces.distinct() for faces in found]
 
 
-def decode(cells: Array, floor: float) -> Detections:
-    logits = cells[0]
-    peaks = (logits >= np.log(floor / (1 - floor))) & (logits == cv2.dilate(logits, np.ones((3, 3), np.uint8)))
-    rows, columns = np.nonzero(peaks)
-    values = cells[:, rows, columns].T
+def _halved(image: Array) -> Array:
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def decode(maps: Array, floor: float) -> list[Detections]:
+    """The local peaks of each map that reach the floor."""
+    logits = np.ascontiguousarray(maps[:, 0])
+    highest_near = np.array([cv2.dilate(each, _NEIGHBOURS) for each in logits])
+    images, rows, columns = np.nonzero(logits >= np.maximum(highest_near, math.log(floor / (1 - floor))))
+    values = maps[images, :, rows, columns]
     cell_xy = (np.column_stack([columns, rows]) + 0.5) * STRIDE
-    return Detections(
+    faces = Detections(
         around(cell_xy + values[:, 1:3] * UNIT, np.exp(values[:, 3:5]) * UNIT),
         1 / (1 + np.exp(-values[:, 0])),
         cell_xy[:, None] + values[:, 5:].reshape(-1, 5, 2) * UNIT,
     )
+    return [faces[start:end] for start, end in pairwise(images.searchsorted(np.arange(len(maps) + 1)))]

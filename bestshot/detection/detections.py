@@ -46,7 +46,14 @@ class Detections:
 
     def __getitem__(self, rows: Array | list[int] | slice) -> "Detections":
         track = None if self.track is None else self.track[rows]
-        return Detections(self.box_xywh[rows], self.confidence[rows], self.landmarks_xy[rows], track)
+        return self._of(self.box_xywh[rows], self.confidence[rows], self.landmarks_xy[rows], track)
+
+    @classmethod
+    def _of(cls, box_xywh: Array, confidence: Array, landmarks_xy: Array, track: Array | None = None) -> "Detections":
+        """From arrays that are known to fit: this runs several times for every face."""
+        faces = cls.__new__(cls)
+        faces.box_xywh, faces.confidence, faces.landmarks_xy, faces.track = box_xywh, confidence, landmarks_xy, track
+        return faces
 
     def __repr__(self) -> str:
         return f"Detections({self.box_xywh.round(1).tolist()}, confidence={self.confidence.round(2).tolist()})"
@@ -55,7 +62,7 @@ class Detections:
     def join(parts: Sequence["Detections"]) -> "Detections":
         if len(parts) < 2:
             return parts[0] if parts else Detections()
-        return Detections(
+        return Detections._of(
             np.concatenate([part.box_xywh for part in parts]),
             np.concatenate([part.confidence for part in parts]),
             np.concatenate([part.landmarks_xy for part in parts]),
@@ -65,7 +72,7 @@ class Detections:
         """The same faces in a picture where this one's pixels measure `scale` and its corner is at `origin_xy`."""
         box = self.box_xywh.reshape(-1, 2, 2) * scale
         box[:, 0] += origin_xy
-        return Detections(box.reshape(-1, 4), self.confidence, self.landmarks_xy * scale + origin_xy, self.track)
+        return self._of(box.reshape(-1, 4), self.confidence, self.landmarks_xy * scale + origin_xy, self.track)
 
     def distinct(self) -> "Detections":
         """One box for each face, the most confident first."""

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from bestshot import limits
+from bestshot.align import typical_landmarks, warp
 from bestshot.arrays import Array, Image
 from bestshot.boxes import centres, iou, sides
 from bestshot.detection.detections import Detections, Detector
-from bestshot.quality.align import typical_landmarks, warp
 
 SCANNED_WIDTH = 16
 """The width at which a scan sees the smallest wanted face."""

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from bestshot.align import typical_landmarks
 from bestshot.arrays import Array, Image
 from bestshot.boxes import areas, centres, sides
 from bestshot.detection.detections import Detections
 from bestshot.detection.finder import Finder
-from bestshot.quality.align import typical_landmarks
 from bestshot.video.frame import as_grey
 
 _SCANNED_SIDES = (320, 1280)

@@ -6,10 +6,10 @@ from typing import TypedDict
 
 import numpy as np
 
+from bestshot.align import alignment, warp
 from bestshot.arrays import Array, Image
 from bestshot.errors import SettingsError
 from bestshot.quality import regions
-from bestshot.quality.align import alignment, warp
 from bestshot.runtime import WEIGHTS, Device, Network
 
 SHIPPED = WEIGHTS / "ranker.onnx"

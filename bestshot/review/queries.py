@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
+from bestshot.align import alignment, to_image
 from bestshot.output.store import Record, Store
 from bestshot.quality import regions
-from bestshot.quality.align import alignment, to_image
 
 _CLOCK = r"^([01]\d|2[0-3]):[0-5]\d$"
 _SILENT_FOR = 10

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
+from av import FFmpegError
 from tqdm import tqdm
 
 from bestshot.errors import BestshotError, OutputError
@@ -105,11 +106,14 @@ def _supervise(
         try:
             if not recorder.stop.is_set():
                 task(*arguments, outcome)
-        except BestshotError as error:
-            outcome.report.problems.append(str(error))
+        except (BestshotError, FFmpegError, MemoryError) as error:
+            problem = (
+                str(error) if isinstance(error, BestshotError) else f"{outcome.name}: {str(error) or 'out of memory'}"
+            )
+            outcome.report.problems.append(problem)
             outcome.finished = True
             if cameras:  # the summary may be months away
-                log.error("%s", error)
+                log.error("%s", problem)
         outcome.done = 1
 
     with (

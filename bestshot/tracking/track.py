@@ -26,12 +26,13 @@ class Sighting:
     """How much it says that the track is a real face. A track is confirmed at a sum of 1."""
     sure: bool
     """Whether it may start a track."""
+    at_edge: bool = False
 
 
 class Track:
     def __init__(self, sighting: Sighting, time: float, agility: float) -> None:
         self.first_seen = self.last_seen = time
-        self.origin = self.place = sighting.place
+        self.origin, self.latest = sighting.place, sighting
         self.motion = Motion(sighting.place, time, agility)
         self.evidence = sighting.evidence
         self.clarity = sighting.clarity
@@ -41,7 +42,7 @@ class Track:
         self.placed = True
         """False after a cut, when the track's place says nothing of where the face is."""
         self.earlier: dict[Track, float] = {}
-        """Lost tracks that this one may continue, each with how unlikely the move from it was."""
+        """Lost tracks that this one may continue, each with the cost of the step from its end to this start."""
         self.announced = False
         """Set once others know the track by its name. It can then no longer become part of another."""
         self.part_of: Track | None = None
@@ -52,14 +53,15 @@ class Track:
 
     def observe(self, sighting: Sighting, time: float) -> None:
         self.motion.correct(sighting.place)
-        self.place, self.last_seen, self.placed = sighting.place, time, True
+        self.latest, self.last_seen, self.placed = sighting, time, True
         self.evidence += sighting.evidence
         self._remember(sighting.look * sighting.clarity**2, sighting.clarity)
         self.moved = self.moved or (sighting.sure and not same_place(self.origin, self.motion.place))
 
     def absorb(self, later: "Track") -> None:
         later.part_of = self
-        self.motion, self.place, self.last_seen, self.placed = later.motion, later.place, later.last_seen, later.placed
+        self.motion, self.placed = later.motion, later.placed
+        self.latest, self.last_seen = later.latest, later.last_seen
         self.evidence += later.evidence
         self.moved = self.moved or later.moved or not same_place(self.origin, later.origin)
         self._remember(later._looks, later.clarity)

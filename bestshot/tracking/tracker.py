@@ -1,7 +1,4 @@
-"""Groups sightings into tracks, one for each visit.
-
-Motion and appearance are both turned into costs that read as negative log odds of "the same face", and added.
-"""
+"""Groups sightings into tracks, one for each visit."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -10,18 +7,19 @@ import lap
 import numpy as np
 
 from bestshot.arrays import Array
+from bestshot.tracking.costs import ANYWHERE, absence_costs, identity_cost, look_costs, motion_costs
 from bestshot.tracking.track import Sighting, Track, same_place
 
 FOLLOWED = 0.55
 """Seconds for which a missed face is still looked for, and matched frame by frame. After that it must be rejoined."""
-_MATCH_LIMIT = 7.0
+_MATCH_LIMIT = 6.0
 _WEAK_MATCH_LIMIT = 4.0
-_REJOIN_LIMIT = 1.0
+_REJOIN_LIMIT = 4.0
 _REJOIN_LEAD = 1.5
 """A rejoin needs this much of a lead over the next candidate. A wrong merge loses a person."""
 _REJOIN_AFTER = 0.15
-_ANYWHERE = 6.0
-"""The cost of a move that motion cannot explain, such as one across a cut."""
+_GLIMPSE = 0.25
+"""A track this brief, just where and when another ended, is that face on its way out, whatever it looks like."""
 _FIXTURES = 64
 
 
@@ -47,7 +45,7 @@ class Tracker:
         owners: list[Track | None] = [None] * len(sightings)
         if followed and sightings:
             places = np.array([sighting.place for sighting in sightings])
-            costs = _motion_costs(followed, places) + _look_costs(followed, sightings).clip(-2, None)
+            costs = motion_costs(followed, places) + look_costs(followed, sightings, time)
             sure = np.array([sighting.sure for sighting in sightings])
             for stage, limit in ((sure, _MATCH_LIMIT), (~sure, _WEAK_MATCH_LIMIT)):
                 if stage.any():
@@ -70,11 +68,9 @@ class Tracker:
         if lost:
             for other in lost:
                 other.motion.predict(time)
-            costs = _motion_costs(lost, sighting.place[None])[:, 0]
+            costs = absence_costs(lost, sighting, time)
             track.earlier = {
-                other: cost if other.placed else _ANYWHERE
-                for other, cost in zip(lost, costs.tolist(), strict=True)
-                if cost < 3 * _ANYWHERE or not other.placed
+                other: cost for other, cost in zip(lost, costs.tolist(), strict=True) if cost < 2 * ANYWHERE
             }
         self.tracks.append(track)
         return track
@@ -84,9 +80,7 @@ class Tracker:
         pairs = []
         for track in self.tracks:
             if track.earlier and not track.announced and time - track.first_seen >= _REJOIN_AFTER:
-                earlier = list(track.earlier)
-                costs = np.array(list(track.earlier.values())) + _look_costs(earlier, [track])[:, 0]
-                pairs += [(cost, other, track) for cost, other in zip(costs.tolist(), earlier, strict=True)]
+                pairs += [(_rejoin_cost(other, track, time), other, track) for other in track.earlier]
         merged = []
         for cost, earlier_track, later in sorted(pairs, key=lambda pair: pair[0]):
             if cost > _REJOIN_LIMIT:
@@ -112,11 +106,17 @@ class Tracker:
         earlier.earlier = {other: cost for other, cost in earlier.earlier.items() if other in later.earlier}
         self.tracks.remove(later)
         for track in self.tracks:
-            through_later, before = track.earlier.pop(later, None), track.earlier.pop(earlier, None)
-            if (through_later is not None and before is not None) or (
-                through_later is not None and track.first_seen > later.last_seen
-            ):
-                track.earlier[earlier] = through_later
+            # What could follow only the earlier track was seen beside the later one, and so is someone else.
+            track.earlier.pop(earlier, None)
+            if later in track.earlier:
+                track.earlier[earlier] = track.earlier.pop(later)
+
+    def may_rejoin(self, track: Track, time: float) -> bool:
+        """Whether a new track should stay unannounced a little longer, as it may prove to be an earlier one."""
+        brief = track.last_seen - track.first_seen < _GLIMPSE
+        return bool(track.earlier) and time - track.first_seen < (
+            _GLIMPSE + 2 * FOLLOWED if brief else 3 * _REJOIN_AFTER
+        )
 
     def expire(self, time: float) -> list[Track]:
         """End the tracks that have been out of sight for too long, unless a young track may yet prove to be them."""
@@ -153,24 +153,11 @@ class Tracker:
             track.placed = False
 
 
+def _rejoin_cost(earlier: Track, later: Track, time: float) -> float:
+    over = time - later.last_seen > FOLLOWED
+    glimpse = over and max(later.last_seen - later.first_seen, later.first_seen - earlier.last_seen) < _GLIMPSE
+    return later.earlier[earlier] + identity_cost(earlier, later) - 6 * glimpse
+
+
 def _distinct(first: Track, second: Track) -> bool:
     return first not in second.earlier and second not in first.earlier
-
-
-def _motion_costs(tracks: Sequence[Track], places: Array) -> Array:
-    expected = np.array([track.motion.place for track in tracks])
-    spread = np.array([track.motion.spread for track in tracks])
-    distance = (((places - expected[:, None]) / spread[:, None]) ** 2).sum(axis=2)
-    vagueness = np.log(spread[:, 0] * spread[:, 1] / 0.04) - 2 * expected[:, 2]
-    # Heavier tails than a Gaussian's: people turn and stop.
-    return np.asarray(6 * np.log1p(distance / 9) + vagueness[:, None])
-
-
-def _look_costs(tracks: Sequence[Track], others: Sequence[Track | Sighting]) -> Array:
-    """Below 0 for faces that look alike. It counts for less the less clear the poorer of the two is."""
-    looks = np.array([track.look for track in tracks])
-    if not looks.any():
-        return np.zeros((len(tracks), len(others)))
-    likeness = looks @ np.array([other.look for other in others]).T
-    clarity = np.minimum.outer([track.clarity for track in tracks], [other.clarity for other in others])
-    return np.asarray((0.5 - likeness) * (6 + 30 * clarity))

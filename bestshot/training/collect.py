@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bestshot.align import TEMPLATE, alignment
 from bestshot.analysis import Analysis
 from bestshot.arrays import Array, Image
 from bestshot.detection.stills import cropped_face, largest_face
@@ -18,7 +19,6 @@ from bestshot.evaluation.identities import identity_images
 from bestshot.networks import load_networks
 from bestshot.progress import progress
 from bestshot.quality import regions
-from bestshot.quality.align import TEMPLATE, alignment
 from bestshot.recogniser import Recogniser
 from bestshot.settings import Settings
 from bestshot.training.faceset import FaceSet, recognition_utility, row

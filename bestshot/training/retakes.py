@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from bestshot.align import SIDE, TEMPLATE, alignment, warp
 from bestshot.arrays import Array, Image
 from bestshot.quality import regions
-from bestshot.quality.align import SIDE, TEMPLATE, alignment, warp
 from bestshot.quality.ranker import network_input
 from bestshot.training import degrade
 from bestshot.training.occluders import Cutout, occluder

@@ -89,7 +89,8 @@ class Camera:
                 dropping = dropping or lost > 0 or waited > _DECODING_LAG
             status.frames, status.skipped = status.frames + lost + dropping, status.skipped + lost + dropping
             for frame, stamp in () if dropping else decoder.decode(arrival.packet):
-                seconds = self._clock.time_of(self._seconds(decoder, stamp), arrival.at)
+                invented = decoder.codec == "mjpeg" and str(self._address).startswith("http")  # always 25 a second
+                seconds = self._clock.time_of(None if invented else stamp, arrival.at)
                 status.frames, status.damaged = status.frames + 1, status.damaged + frame.damaged
                 if waited > _ANALYSIS_LAG and time.monotonic() - analysed_at < 1:
                     status.skipped += 1
@@ -98,14 +99,11 @@ class Camera:
                     analysed_at = time.monotonic()
                 status.lag = time.monotonic() - arrival.at
 
-    def _seconds(self, decoder: Decoder, stamp: int | None) -> float | None:
-        invented = decoder.stream.name == "mjpeg" and str(self._address).startswith("http")  # always 25 a second
-        return None if stamp is None or invented else stamp * float(decoder.stream.time_base or 0)
-
     def _receive(self) -> None:
         passwords = deque(self._address.passwords if isinstance(self._address, Address) else [""])
         failures = refusals = 0
         while not self._stop.is_set():
+            began = time.monotonic()
             try:
                 with self._open(passwords[0]) as container:
                     self._read(container)
@@ -122,9 +120,13 @@ class Camera:
             except av.error.ExitError:
                 cause = f"no video for {self._settings.timeout:g} s"
             except av.FFmpegError as error:
-                cause = str(error.strerror)  # the exception's own text holds the URL with its password
+                # The exception's own text holds the URL with its password. And RTSP reports a timeout as bad data.
+                silent = not self.status.up and time.monotonic() - began >= self._settings.timeout
+                cause = f"no answer for {self._settings.timeout:g} s" if silent else str(error.strerror)
             except BestshotError as error:
                 cause = str(error)
+            except Exception as error:  # whatever a camera sends, this thread must live on
+                cause = f"unusable answer ({type(error).__name__})"
             if self.status.up:
                 failures = refusals = 0
                 passwords = deque([passwords[0]])

@@ -97,12 +97,13 @@ class Decoder:
         self._context.copy_opaque, self._unsound_packets = True, 0
         aspect = self.stream.sample_aspect_ratio
         self._pixel_aspect = aspect if aspect and 1 / 4 <= aspect <= 4 else Fraction(1)
+        self.codec, self._tick = self._context.name, float(self.stream.time_base or 0)
         self._healing = 0
         self.rejected = 0
         """How many packets could not be decoded at all."""
 
-    def decode(self, packet: "av.Packet[Any] | None") -> Iterator[tuple[DecodedFrame, int | None]]:
-        """The frames that the packet completes, with their timestamps. None drains the decoder."""
+    def decode(self, packet: "av.Packet[Any] | None") -> Iterator[tuple[DecodedFrame, float | None]]:
+        """The frames that the packet completes, with their timestamps in seconds. None drains the decoder."""
         if packet is not None:
             gap = self._numbers is not None and self._numbers.follows_a_gap(bytes(packet))
             self._unsound_packets = (
@@ -121,4 +122,5 @@ class Decoder:
             else:
                 self._healing = 0 if frame.key_frame else max(self._healing - 1, 0)
             damaged = self._healing > 0 or frame.opaque is not None
-            yield DecodedFrame(frame, self._pixel_aspect, damaged), frame.best_effort_timestamp
+            stamp = frame.best_effort_timestamp
+            yield DecodedFrame(frame, self._pixel_aspect, damaged), None if stamp is None else stamp * self._tick

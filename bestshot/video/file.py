@@ -78,12 +78,11 @@ class VideoFile:
         return time if time.tzinfo and time.year > 1980 else None
 
     def frames(self) -> Iterator[tuple[Frame, float]]:
-        decoder, stream = self._decoder, self._decoder.stream
-        tick = float(stream.time_base or 0)
+        decoder = self._decoder
         sound_until, hurt, rejected = 0.0, False, 0
         for packet in self._packets():
             for frame, stamp in decoder.decode(packet):
-                time = self._timeline.time_of(None if stamp is None or self._raw else stamp * tick)
+                time = self._timeline.time_of(None if self._raw else stamp)
                 hurt, rejected = hurt or frame.damaged or decoder.rejected > rejected, decoder.rejected
                 if not frame.damaged:
                     if hurt:

@@ -3,8 +3,6 @@
 python -m models.detector.train WORK bestshot/weights/detector.onnx
 """
 
-import argparse
-import logging
 from collections import deque
 from itertools import chain, count
 from pathlib import Path
@@ -18,6 +16,7 @@ from bestshot.boxes import centres, iou
 from bestshot.detection.builtin import decode
 from bestshot.detection.detections import padded
 from bestshot.training import loop
+from models import recipe
 from models.detector import batches, scenes
 from models.detector.network import DetectorNetwork, detection_loss
 
@@ -37,7 +36,7 @@ def find_mistakes(
         image = cv2.resize(scene.pyramid[0], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         pixels = torch.from_numpy(padded(image[None], 16)[:, None]).to(network.head.weight.device)
         with torch.no_grad(), loop.half_precision(pixels.device):
-            found = decode(network(pixels)[0].cpu().numpy(), 0.25).distinct().placed(1 / scale)
+            found = decode(network(pixels).cpu().numpy(), 0.25)[0].distinct().placed(1 / scale)
         truth = scene.faces.box_xywh
         overlap = iou(found.box_xywh, truth)
         false = found.box_xywh[overlap.max(axis=1, initial=0) < 0.1][:4]
@@ -54,15 +53,7 @@ def export(network: DetectorNetwork, path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("--steps", type=int, default=70_000)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    options = parser.parse_args()
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("bestshot").setLevel(logging.INFO)
-    cv2.setNumThreads(1)
+    options = recipe.start(__doc__, steps=70_000)
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     device = loop.torch_device(options.device)

@@ -14,12 +14,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from bestshot.align import alignment, typical_landmarks
 from bestshot.arrays import Array
 from bestshot.boxes import intersections, sides
 from bestshot.detection.detections import Detections
 from bestshot.progress import progress
 from bestshot.quality import regions
-from bestshot.quality.align import alignment, typical_landmarks
 from bestshot.training.faceset import FaceSet, row, unit
 from bestshot.training.occluders import Cutout
 from bestshot.training.retakes import CANVAS, Original, as_is, from_canvas, retake, to_canvas

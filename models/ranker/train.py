@@ -3,12 +3,9 @@
 python -m models.ranker.train WORK bestshot/weights/ranker.onnx
 """
 
-import argparse
-import logging
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 from sklearn.isotonic import IsotonicRegression
 
@@ -17,6 +14,7 @@ from bestshot.evaluation.metrics import grades_from_utility, judge, summarise
 from bestshot.training.faceset import FaceSet, members, recognition_utility
 from bestshot.training.fit import Plan, fit, outputs
 from bestshot.training.network import export
+from models import recipe
 
 SHARES = {
     "chokepoint": 0.32,
@@ -78,15 +76,7 @@ def validate(scores: Array, utility: Array, group: Array) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("--steps", type=int, default=36_000)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    options = parser.parse_args()
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("bestshot").setLevel(logging.INFO)
-    cv2.setNumThreads(1)
+    options = recipe.start(__doc__, steps=36_000)
     faces, utility = labelled(options.work)
     network = fit(faces, Plan(options.steps, device=options.device), options.work / f"ranker-{options.steps}.npz")
     rows = np.isfinite(utility)

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bestshot
+from bestshot.align import TEMPLATE, alignment, to_image, warp
 from bestshot.networks import load_networks
 from bestshot.quality import regions
-from bestshot.quality.align import TEMPLATE, alignment, to_image, warp
 from bestshot.quality.stills import score_image
 from bestshot.training import degrade
 

@@ -25,7 +25,7 @@ from bestshot.video.camera import SCHEMES, Camera
 from eval.rtsp import PASSWORD, RtspServer
 from tests.tools import Running, ffmpeg, free_port, http_server, program, scene, stored, wait_for, webhook
 
-AWKWARD = "a@b#c/d%e:f%41"
+AWKWARD = "a@b#c/d%41"  # MediaMTX itself cannot take a colon
 
 
 @pytest.fixture(scope="module")
@@ -220,7 +220,7 @@ def test_a_stream_that_goes_silent_is_given_up_and_resumed(server, stream):
 def test_a_server_that_never_answers_is_given_up():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         camera, frames = watch(f"rtsp://127.0.0.1:{silent.getsockname()[1]}/door", timeout=0.5)
-        assert any("no video for 0.5 s" in (camera.status.error or "") for _ in frames)
+        assert any("no answer for 0.5 s" in (camera.status.error or "") for _ in frames)
 
 
 def test_slow_analysis_skips_frames_and_keeps_up(server, stream):

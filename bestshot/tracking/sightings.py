@@ -1,0 +1,32 @@
+"""What the tracker is told of each face that was found and assessed."""
+
+import numpy as np
+
+from bestshot.arrays import Array
+from bestshot.boxes import grown
+from bestshot.detection.detections import Detections
+from bestshot.quality.ranker import Assessment
+from bestshot.tracking.motion import place
+from bestshot.tracking.track import Sighting
+
+_GIVEN_SURE = 0.5
+
+
+def sight(faces: Detections, assessments: list[Assessment], size_wh: Array, sure_from: float | None) -> list[Sighting]:
+    """`sure_from` is the detector's threshold, or None for the user's own detections, which are taken on trust."""
+    wide = grown(faces.box_xywh, 1.5)
+    margins = np.minimum(wide[:, :2], size_wh - wide[:, :2] - wide[:, 2:]).min(axis=1)
+    sightings = []
+    for where, confidence, margin, assessment in zip(
+        place(faces.box_xywh), faces.confidence.tolist(), margins.tolist(), assessments, strict=True
+    ):
+        clarity = assessment.quality / 100
+        if sure_from is None:
+            sure = confidence >= _GIVEN_SURE
+            evidence = float(sure)
+        else:
+            sure = confidence >= sure_from and assessment.face > 0.5
+            # A clear face proves itself at one glance. A poor one must be seen a few times.
+            evidence = sure * assessment.face * (0.25 + 2 * clarity)
+        sightings.append(Sighting(where, assessment.appearance, clarity, evidence, sure, margin < 0))
+    return sightings

@@ -1,0 +1,68 @@
+"""The package as a whole: its examples, its manual and its shape."""
+
+import graphlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+
+import bestshot
+from tests.tools import stored
+
+ROOT = Path(__file__).parents[1]
+
+
+def example(name, *arguments):
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_demo(tmp_path):
+    assert "Found 2 people" in example("demo.py", tmp_path) and len(stored(tmp_path / "shots")) == 2
+
+
+def test_the_own_loop_example(clip):
+    assert example("own_loop.py", clip).count("quality") == 2
+
+
+def test_the_recogniser_example(clip, portraits, shared, tmp_path):
+    cv2.imwrite(str(tmp_path / "Hopper.png"), portraits[0])
+    said = example("recognise.py", clip, shared / "models" / "mbf_espressif.onnx", tmp_path / "Hopper.png")
+    assert re.findall(r"s: (.*) \(", said) == ["Hopper", "a stranger"]
+
+
+def test_the_main_job_opens_no_connection(clip, out):
+    guard = "import sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and print(event))"
+    program = f"{guard}; from bestshot.cli import main; main()"
+    result = subprocess.run([sys.executable, "-c", program, "run", clip, "-o", out], capture_output=True, text=True)
+    assert "Found 2 people" in result.stdout and "socket." not in result.stdout.replace("socket.gethostname", "")
+
+
+def test_the_manual_has_every_setting_with_its_default():
+    manual = (ROOT / "docs" / "settings.md").read_text()
+    for name, field in bestshot.Settings.model_fields.items():
+        default = "" if field.default is None else f"`{str(field.default).lower()}`"
+        assert name == "zones" or f"| `{name}` | {default} | {field.description} |" in manual
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *ROOT.glob("[dmt]*/**/*.md")], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+def test_the_stages_do_not_import_in_a_circle():
+    uses = {}
+    for path in (ROOT / "bestshot").rglob("*.py"):
+        part = path.relative_to(ROOT / "bestshot").parts[0].removesuffix(".py")
+        uses.setdefault(part, set()).update(set(re.findall(r"from bestshot\.(\w+)", path.read_text())) - {part})
+    assert {"video", "detection", "quality", "tracking", "output"} < set(
+        graphlib.TopologicalSorter(uses).static_order()
+    )
+
+
+def test_no_weights_carry_a_path_of_the_machine_that_made_them():
+    assert not any(b"site-packages" in path.read_bytes() for path in (ROOT / "bestshot" / "weights").iterdir())
