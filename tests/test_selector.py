@@ -34,7 +34,7 @@ def test_two_selectors_share_no_id(portraits):
 
 def test_a_whole_face_beats_one_cut_by_the_edge(portraits):
     (shot,) = play(lambda t: scene((portraits[1], -20 + 170 * t, 180)), 4)
-    assert 0 < shot.box[0] < 640 - shot.box[2] and shot.attributes["occlusion"] < 15
+    assert 0 < shot.box[0] < 640 - shot.box[2] and not any("cheek" in name for name in shot.attributes["occluded"])
 
 
 def test_a_person_who_stands_still_for_five_minutes(portraits):

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from bestshot.errors import OutputError
 from bestshot.output.store import Record, Store
 
 _LONGEST_PAUSE = 5.0
+_GRACE = 4.0
+"""At the end of a run, seconds without a delivery after which the rest is left."""
 _LONGEST_DEFERRAL = 30.0
 _NEXT = """SELECT seq, record, attempts FROM outbox AS event
     WHERE receiver = :receiver AND rejected IS NULL AND due NOT BETWEEN :now AND :now + 2 * :longest AND NOT EXISTS (
@@ -53,8 +56,9 @@ class Courier:
 
     def __init__(self, store: Store, receiver: Receiver) -> None:
         self._store, self.receiver = store, receiver
-        self._wake, self._closing = threading.Event(), threading.Event()
-        self._deadline = float("inf")
+        self._wake = threading.Event()
+        self._closing_since = self._deadline = math.inf
+        self._delivered_at = 0.0
         self._trouble: str | None = None
         self._thread = threading.Thread(target=self._run, name=receiver.name, daemon=True)
         self._thread.start()
@@ -63,28 +67,27 @@ class Courier:
         self._wake.set()
 
     def close(self, patience: float) -> None:
-        """Deliver what can be delivered now, for up to `patience` seconds. The rest stays for the next run."""
-        self._deadline = time.monotonic() + patience
-        self._closing.set()
+        """Go on while events get through, for up to `patience` seconds. The rest stays for the next run."""
+        self._closing_since, self._deadline = time.monotonic(), time.monotonic() + patience
         self._wake.set()
         self._thread.join(patience)
 
     def _run(self) -> None:
         failures = 0
-        while time.monotonic() < self._deadline:
-            last_round = self._closing.is_set()
+        while time.monotonic() < min(self._deadline, max(self._closing_since, self._delivered_at) + _GRACE):
             self._wake.clear()
+            closing = self._closing_since < math.inf
             try:
                 if not self._deliver_next():
-                    if last_round:
+                    if closing and not depth(self._store, self.receiver.name)[0]:
                         break
-                    self._wake.wait(1)
+                    self._wake.wait(0.2 if closing else 1)
                 failures = 0
             except (Unreachable, OutputError) as error:
                 self._report(f"{error}; events wait in the outbox")
-                if last_round:
-                    break
-                self._closing.wait(min(0.25 * 2 ** min(failures, 8), _LONGEST_PAUSE))
+                resume = time.monotonic() + min(0.25 * 2 ** min(failures, 8), 0.5 if closing else _LONGEST_PAUSE)
+                while time.monotonic() < resume and closing == (self._closing_since < math.inf):
+                    time.sleep(0.05)
                 failures += 1
         self.receiver.close()
 
@@ -105,7 +108,7 @@ class Courier:
             log.warning("%s: %s; event %s is set aside", self.receiver.name, error, json.loads(record)["id"])
             store.rows("UPDATE outbox SET rejected = ? WHERE seq = ?", [str(error), seq])
         else:
-            self._trouble = None
+            self._trouble, self._delivered_at = None, time.monotonic()
             store.rows("DELETE FROM outbox WHERE seq = ?", [seq])
         return True
 

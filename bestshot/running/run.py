@@ -76,7 +76,7 @@ def run(
         recorder = Recorder(store, runner, stop, announce, replace)
         _supervise(recorder, sources, site, result, workers or usable_cores(), decode_threads=not ray)
         for courier in couriers:
-            courier.close(patience=5 if stop.is_set() else 600)
+            courier.close(patience=3 if stop.is_set() else 600)
             result.undelivered[courier.receiver.name] = outbox.depth(store, courier.receiver.name)
         result.deleted += retention.enforce(store, site.retention)
     return result

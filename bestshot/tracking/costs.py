@@ -24,7 +24,7 @@ def motion_costs(tracks: Sequence[Track], places: Array) -> Array:
 
 
 def look_costs(tracks: Sequence[Track], sightings: Sequence[Sighting], time: float) -> Array:
-    """For each track and each sighting at `time`, by the track's latest look.
+    """For each track and each sighting at `time`, by the track's latest look or its mean one.
 
     From one frame to the next, a clear face has a cosine of about 0.9 to itself and 0.4 to others. Both the cosine
     that says nothing and the weight of any other fall with the poorer face's clarity, and with the time between them.
@@ -32,7 +32,8 @@ def look_costs(tracks: Sequence[Track], sightings: Sequence[Sighting], time: flo
     looks = np.array([track.latest.look for track in tracks])
     if not looks.any():
         return np.zeros((len(tracks), len(sightings)))
-    likeness = looks @ np.array([sighting.look for sighting in sightings]).T
+    seen = np.array([sighting.look for sighting in sightings]).T
+    likeness = np.maximum(looks @ seen, np.array([track.look for track in tracks]) @ seen)
     clarity = np.minimum.outer([track.latest.clarity for track in tracks], [each.clarity for each in sightings])
     trust = clarity * freshness(time - np.array([[track.last_seen] for track in tracks]))
     return np.asarray(np.maximum((0.42 + 0.33 * trust - likeness) * (5 + 45 * trust**2), -4))
@@ -53,7 +54,7 @@ def identity_cost(earlier: Track, later: Track) -> float:
     """By two tracks' mean looks, which tell people apart less sharply, but for longer."""
     if not earlier.look.any():
         return 0.0
-    weight = (6 + 14 * min(earlier.clarity, later.clarity)) * (1 - freshness(later.first_seen - earlier.last_seen))
+    weight = 6 + 14 * min(earlier.clarity, later.clarity)
     return float((0.5 - earlier.look @ later.look) * weight)
 
 

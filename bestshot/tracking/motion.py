@@ -52,8 +52,8 @@ class Motion:
         noise = _blocks(((drift, cross), (cross, lost * (2 - lost))), (self._speed * self._units) ** 2)
         self._state, self._covariance = predict(self._state, self._covariance, transition, noise)
 
-    def correct(self, seen: Array) -> None:
-        noise = np.diag((_JITTER * self._units) ** 2)
+    def correct(self, seen: Array, doubt: float = 1.0) -> None:
+        noise = np.diag((doubt * _JITTER * self._units) ** 2)
         self._state, self._covariance = update(self._state, self._covariance, seen, noise, _OBSERVE)
 
     def move(self, scale: Array, shift: Array) -> None:

@@ -6,6 +6,7 @@ from bestshot.arrays import Array
 from bestshot.boxes import grown
 from bestshot.detection.detections import Detections
 from bestshot.quality.ranker import Assessment
+from bestshot.quality.regions import AREA_SHARES
 from bestshot.tracking.motion import place
 from bestshot.tracking.track import Sighting
 
@@ -20,7 +21,9 @@ def sight(faces: Detections, assessments: list[Assessment], size_wh: Array, sure
     for where, confidence, margin, assessment in zip(
         place(faces.box_xywh), faces.confidence.tolist(), margins.tolist(), assessments, strict=True
     ):
-        clarity = assessment.quality / 100
+        hidden = float(assessment.hidden @ AREA_SHARES)
+        # Half a face looks like neither the whole nor its other half.
+        clarity = assessment.quality / 100 * max(1 - 1.5 * hidden, 0.2)
         if sure_from is None:
             sure = confidence >= _GIVEN_SURE
             evidence = float(sure)
@@ -28,5 +31,5 @@ def sight(faces: Detections, assessments: list[Assessment], size_wh: Array, sure
             sure = confidence >= sure_from and assessment.face > 0.5
             # A clear face proves itself at one glance. A poor one must be seen a few times.
             evidence = sure * assessment.face * (0.25 + 2 * clarity)
-        sightings.append(Sighting(where, assessment.appearance, clarity, evidence, sure, margin < 0))
+        sightings.append(Sighting(where, assessment.appearance, clarity, evidence, sure, margin < 0, hidden))
     return sightings

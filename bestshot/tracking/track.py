@@ -27,6 +27,8 @@ class Sighting:
     sure: bool
     """Whether it may start a track."""
     at_edge: bool = False
+    hidden: float = 0.0
+    """The share of the face that is out of sight."""
 
 
 class Track:
@@ -52,7 +54,7 @@ class Track:
         return self.evidence >= 1
 
     def observe(self, sighting: Sighting, time: float) -> None:
-        self.motion.correct(sighting.place)
+        self.motion.correct(sighting.place, 1 + 6 * sighting.hidden)  # the box of half a face is off its centre
         self.latest, self.last_seen, self.placed = sighting, time, True
         self.evidence += sighting.evidence
         self._remember(sighting.look * sighting.clarity**2, sighting.clarity)

@@ -44,7 +44,6 @@ def polynomial_rate(initial: float, done: float) -> float:
 
 def fit(faces: FaceSet, plan: Plan, checkpoint: Path) -> RankerNetwork:
     torch.manual_seed(plan.seed)
-    torch.set_flush_denormal(True)
     network = RankerNetwork()
     if plan.start:
         network.load_onnx(plan.start)

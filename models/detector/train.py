@@ -55,7 +55,6 @@ def export(network: DetectorNetwork, path: Path) -> None:
 def main() -> None:
     options = recipe.start(__doc__, steps=70_000)
     torch.manual_seed(0)
-    torch.set_flush_denormal(True)
     device = loop.torch_device(options.device)
     network = DetectorNetwork().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     material = scenes.load(options.work)
