@@ -8,6 +8,10 @@ from urllib.parse import quote, unquote
 from bestshot.errors import SettingsError
 
 _URL = re.compile(r"(?P<scheme>[a-z][a-z0-9+]*)://(?:(?P<login>.*)@)?(?P<host>[^/?#@]*)(?P<rest>.*)", re.I | re.S)
+_PLAIN_HOST = r"(?:[\w-]+(?:\.[\w-]+)+|localhost|\[[0-9a-f:.]+\])(?::\d+)?"
+_WITHOUT_LOGIN = re.compile(
+    rf"(?P<scheme>[a-z]+)://(?P<login>)(?P<host>{_PLAIN_HOST}|[\w-]+)(?P<rest>[/?].*)", re.I | re.S
+)
 _HOST = re.compile(r"(?P<name>[\w.-]+|\[[0-9a-f:.%\w]+\])(?::(?P<port>\d{1,5}))?", re.I)
 _SECRET_VALUE = re.compile(r"((?:pass(?:word|wd)?|pwd?|token|key|secret|auth)=)[^\s&]*", re.I)
 
@@ -32,7 +36,7 @@ def redact(text: str) -> str:
 
 @dataclass(frozen=True)
 class Address:
-    """The login ends at the URL's last @, so a password may hold any character. Write an @ in the path as %40."""
+    """The login ends at the URL's last @, so a password may hold any character, unless a host plainly comes first."""
 
     scheme: str
     host: str
@@ -44,12 +48,15 @@ class Address:
 
     @classmethod
     def parse(cls, url: str, schemes: tuple[str, ...], password: str | None = None) -> "Address":
-        parts = _URL.fullmatch(from_environment(url.strip()))
+        text = from_environment(url.strip())
+        parts = _WITHOUT_LOGIN.fullmatch(text) or _URL.fullmatch(text)
         if not parts or parts["scheme"].lower() not in schemes:
             raise SettingsError(f"the address must begin with {' or '.join(f'{scheme}://' for scheme in schemes)}")
         host = _HOST.fullmatch(parts["host"])
         if not host or int(host["port"] or 0) > 65535:
             raise SettingsError(f"the {parts['scheme']} address has no valid host and port")
+        if re.search(f"@{_PLAIN_HOST}[/?]", parts["login"] or ""):
+            raise SettingsError(f"the {parts['scheme']} address could name two hosts; write each other @ in it as %40")
         user, _, written = (parts["login"] or "").partition(":")
         passwords = (written,) if re.search("%(?![0-9a-fA-F]{2})", written) else (unquote(written), written)
         if password is not None:

@@ -1,17 +1,20 @@
-"""A recording run through a selector."""
+"""A recording or a camera, run through a selector."""
 
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from bestshot.addresses import Address, redact
 from bestshot.detection.detections import Detections
 from bestshot.detection.mot import read_mot
 from bestshot.errors import SourceError
 from bestshot.selector import Selector
 from bestshot.settings import Settings
 from bestshot.shot import Shot
+from bestshot.video.camera import Camera, camera_address, is_camera
 from bestshot.video.discover import discover
 from bestshot.video.recording import Reader, Recording
 
@@ -22,14 +25,13 @@ class Analysis:
         self._given = read_mot(settings.detections) if settings.detections else None
         self.reader = Reader(recording, settings, threads)
         self.selector = Selector(settings, source=recording.name, key=key)
-        self.time = 0.0
 
     def steps(self) -> Iterator[list[Shot]]:
         """The shots that become ready at each frame, and lastly at the end."""
         selector, given = self.selector, self._given
-        for frame, self.time in self.reader.frames():  # noqa: B020
+        for frame, time in self.reader.frames():
             detections = None if given is None else given.get(selector.frames, Detections())
-            yield [self._dated(shot) for shot in selector.update(frame, self.time, detections)]
+            yield [self._dated(shot) for shot in selector.update(frame, time, detections)]
         selector.seen = []
         yield [self._dated(shot) for shot in selector.flush()]
         if given and max(given) >= selector.frames:
@@ -48,13 +50,38 @@ class Analysis:
         )
 
 
+def watch(camera: Camera, selector: Selector) -> Iterator[list[Shot]]:
+    """The shots that become ready, several times a second until the camera is stopped, and lastly at the end."""
+
+    def dated(shots: list[Shot]) -> list[Shot]:
+        return [replace(shot, recorded_at=camera.recorded_at(shot.time)) for shot in shots]
+
+    for frame, seconds in camera.frames():
+        selector.frames = camera.status.frames - 1  # skipped frames keep their numbers
+        yield dated(selector.advance(seconds) if frame is None else selector.update(frame, seconds))
+    yield dated(selector.flush())
+
+
+def _select_live(address: Address | str, settings: Settings) -> Iterator[Shot]:
+    stop = threading.Event()
+    try:
+        for shots in watch(Camera(str(address), address, settings, stop), Selector(settings, source=str(address))):
+            yield from shots
+    finally:
+        stop.set()
+
+
 def select(source: str | os.PathLike[str], settings: Settings | None = None, **overrides: Any) -> Iterator[Shot]:
     """One best shot for each person in a video file, a folder of videos or a folder of frames.
+
+    With a camera's address, it goes on until you stop iterating.
 
     Raises:
         SourceError: at the end, after the shots of all that could be read, if anything could not be.
     """
     settings = (settings or Settings()).changed(overrides)
+    if is_camera(os.fspath(source)):
+        yield from _select_live(camera_address(os.fspath(source)), settings)
     found = discover(os.fspath(source), settings.join)
     problems, done = found.problems, set()
     for recording in found.recordings:
@@ -71,4 +98,4 @@ def select(source: str | os.PathLike[str], settings: Settings | None = None, **o
         except SourceError as error:
             problems.append(str(error))
     if problems:
-        raise SourceError("; ".join(problems))
+        raise SourceError("; ".join(map(redact, problems)))

@@ -24,6 +24,7 @@ from bestshot.quality.ranker import Assessment
 from bestshot.settings import Settings
 from bestshot.shot import Shot
 from bestshot.tracking import zones
+from bestshot.tracking.fixtures import Fixtures
 from bestshot.tracking.given import GivenTracks
 from bestshot.tracking.sightings import sight
 from bestshot.tracking.track import Track
@@ -70,15 +71,21 @@ class Selector:
         self._looks = Schedule(settings.follow_rate)
         self._search = Search(self._networks.finder, settings.min_face, settings.scan_rate)
         self._tracker, self._given = Tracker(settings.max_gap, settings.agility), GivenTracks(settings.max_gap)
+        self._fixtures = Fixtures()
         self._visits: dict[Track, Visit] = {}
         self._thumbnail: Thumbnail | None = None
-        self._time = self._clock = -math.inf
+        self._start = self._time = self._clock = -math.inf
         self.frames = 0
         """How many frames have come, which is also the next one's number."""
         self.analysed = 0
         self.passed_over: Counter[str] = Counter()
         """People who got no shot, by cause: too_small, outside_zones, damaged_frames or low_quality."""
         self.seen: list[Seen] = []
+
+    @property
+    def time(self) -> float:
+        """The latest frame's time."""
+        return self._time if self.analysed else 0.0
 
     def update(self, frame: Frame | Image, time: float, detections: Detections | None = None) -> list[Shot]:
         """Take the next frame, shown at `time` seconds, and return the shots that are ready now."""
@@ -87,7 +94,7 @@ class Selector:
             raise ValueError(f"time must be finite and must not run backwards: {time} came after {self._time}")
         # Frames that share a timestamp still show things moving.
         self._clock = self._clock + _USUAL_INTERVAL if time == self._time else max(time, self._clock)
-        self._time, self.seen = time, []
+        self._start, self._time, self.seen = self._start if self.analysed else time, time, []
         if detections is not None or self._looks.due(self._clock):
             self._analyse(frame, detections)
             self.analysed += 1
@@ -96,6 +103,7 @@ class Selector:
 
     def advance(self, time: float) -> list[Shot]:
         """Let time pass with no frame, as when a camera stalls."""
+        self._rejoin(max(time, self._clock))
         return self._ended(max(time, self._clock)) + self._news(time)
 
     def flush(self) -> list[Shot]:
@@ -174,7 +182,7 @@ class Selector:
         for track, visit in self._visits.items():
             settled = track.announced or not self._tracker.may_rejoin(track, max(time or 0, self._clock))
             event = visit.news(time or self._time) if track.confirmed and settled else None
-            if event and (track.announced or not self._tracker.is_repeat(track)):
+            if event and (track.announced or not self._fixtures.repeats(track)):
                 track.announced = True
                 shots.append(visit.shot(event, time or self._time))
         return shots
@@ -183,9 +191,9 @@ class Selector:
         shots = []
         for track in self._tracker.expire(clock) + self._given.expire(clock):
             visit = self._visits.pop(track)
-            if not track.confirmed or (self._tracker.is_repeat(track) and not track.announced):
+            if not track.confirmed or (self._fixtures.repeats(track) and not track.announced):
                 continue
-            self._tracker.remember(track)
+            self._fixtures.remember(track, self._start)
             if visit.quality is None:
                 self.passed_over[visit.obstacle] += 1
             elif visit.quality < self.settings.min_quality:

@@ -117,6 +117,7 @@ def _refuse_thousands(rows: list[Row], column: str) -> None:
 
 
 def as_text(cell: str) -> str:
-    """The cell, marked so that a spreadsheet does not run it as a formula."""
+    """The cell, marked if a spreadsheet would run it as a formula, or take it for a number or a date."""
     cell = cell.encode(errors="replace").decode()
-    return f"'{cell}" if cell.lstrip()[:1] in tuple("=+-@") or cell[:1] in ("\t", "\r") else cell
+    misread = re.match(r"\s*[-=+@]|[\t\r]|\d[\d.,:/% -]{0,18}$|\d+e\d+$", cell, re.I)
+    return f"'{cell}" if misread else cell

@@ -128,7 +128,7 @@ class Benchmark:
         )
 
     def heads(self) -> None:
-        rows, paths = [], sets.pointing04(self._sets)
+        rows, paths = [], sets.pointing04(self._sets, held_out=True)
         for path in progress(paths, "pointing", "image"):
             if scored := score_image(self._finder, self._ranker, sets.read(path), cropped=False):
                 tilt, pan = map(int, re.findall(r"[+-]\d+", path.stem))
@@ -143,7 +143,7 @@ class Benchmark:
                 for name, chosen in groups.items()
             ],
         )
-        paths, lights = sets.yaleb(self._sets), []
+        paths, lights = sets.yaleb(self._sets, held_out=True), []
         for path in progress(paths, "yale", "image"):
             scored = score_image(self._finder, self._ranker, sets.read(path), cropped=True)
             assert scored

@@ -21,7 +21,6 @@ from bestshot.files import replacing
 from bestshot.progress import progress
 from models import sets
 
-MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 _WINDOW = 128
 
 
@@ -47,13 +46,11 @@ def close_up(teacher: YuNet, image: Image, box_xywh: Array) -> Detections:
     matrix = np.column_stack([np.eye(2) * scale, origin + scale / 2 - 0.5])
     window = cv2.warpAffine(image, matrix, (_WINDOW, _WINDOW), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     plain, mirrored = teacher.detect(np.stack([window, window[:, ::-1]]), 0.3)
-    mirrored.box_xywh[:, 0] = _WINDOW - mirrored.box_xywh[:, 0] - mirrored.box_xywh[:, 2]
-    mirrored.landmarks_xy = mirrored.landmarks_xy[:, MIRRORED_LANDMARKS] * (-1, 1) + (_WINDOW, 0)
-    both = Detections.join([plain, mirrored]).placed(scale, origin)
+    both = Detections.join([plain, mirrored.mirrored(_WINDOW)]).placed(scale, origin)
     same = both[iou(both.box_xywh, box_xywh[None])[:, 0] > 0.4]
     if not len(same):
         return Detections([box_xywh], [0.3])
-    return Detections([same.box_xywh.mean(0)], [same.confidence.mean()], [same.landmarks_xy.mean(0)])
+    return same.averaged()
 
 
 def find(teacher: YuNet, image: Image, side: int) -> Detections:

@@ -92,14 +92,18 @@ def mtfl_labels(sets: Path, split: str) -> list[tuple[Path, list[int]]]:
     return [(path, labels) for path, labels in rows if path.exists()]
 
 
-def pointing04(sets: Path) -> list[Path]:
-    """personNNNNN±TILT±PAN.jpg"""
-    return _images(sets / "pointing04", "Person*/*.jpg")
+def _every_third_person(paths: list[Path], held_out: bool) -> list[Path]:
+    return [path for path in paths if (int(path.parent.name[-2:]) % 3 == 0) == held_out]
 
 
-def yaleb(sets: Path) -> list[Path]:
+def pointing04(sets: Path, held_out: bool) -> list[Path]:
+    """PERSON/personNNNNN±TILT±PAN.jpg"""
+    return _every_third_person(_images(sets / "pointing04", "Person*/*.jpg"), held_out)
+
+
+def yaleb(sets: Path, held_out: bool) -> list[Path]:
     """PERSON/…A±AZIMUTH E±ELEVATION.pgm"""
-    return _images(sets / "yaleb", "*A[+-]*E[+-]*.pgm")
+    return _every_third_person(_images(sets / "yaleb", "*A[+-]*E[+-]*.pgm"), held_out)
 
 
 def rmfd(sets: Path) -> list[Path]:

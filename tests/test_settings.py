@@ -80,6 +80,12 @@ def test_any_password_is_read_raw_or_encoded_and_never_shown(middle, encoded):
     assert not {"Q", "Z"} & set(repr(address) + redact(url) + redact(url.replace("://", ":/")))
 
 
+def test_an_at_sign_in_the_path_never_changes_the_host():
+    assert Address.parse("https://hooks.example/a@other.example/b", ("https",)).host == "hooks.example"
+    with pytest.raises(SettingsError, match="could name two hosts"):
+        Address.parse("https://user:secret@hooks.example/a@other.example/b", ("https",))
+
+
 def test_passwords_come_from_the_environment(monkeypatch):
     monkeypatch.setenv("DOOR", "p@ss")
     assert Address.parse("rtsp://a:${DOOR}@cam", ("rtsp",)).passwords == ("p@ss",)

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from bestshot.arrays import Array
 from bestshot.boxes import areas, intersections
 
+MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+
 
 class Detections:
     """Faces as parallel arrays.
@@ -73,6 +75,17 @@ class Detections:
         box = self.box_xywh.reshape(-1, 2, 2) * scale
         box[:, 0] += origin_xy
         return self._of(box.reshape(-1, 4), self.confidence, self.landmarks_xy * scale + origin_xy, self.track)
+
+    def mirrored(self, width: float) -> "Detections":
+        """The same faces in the mirror image of a picture of that width."""
+        box = self.box_xywh.copy()
+        box[:, 0] = width - box[:, 0] - box[:, 2]
+        return self._of(box, self.confidence, self.landmarks_xy[:, MIRRORED_LANDMARKS] * (-1, 1) + (width, 0))
+
+    def averaged(self, weights: Array | None = None) -> "Detections":
+        """One face, from several looks at it."""
+        columns = (self.box_xywh, self.confidence, self.landmarks_xy)
+        return self._of(*(np.average(column, 0, weights, keepdims=True) for column in columns))
 
     def distinct(self) -> "Detections":
         """One box for each face, the most confident first."""

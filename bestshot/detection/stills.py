@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from bestshot.align import typical_landmarks
-from bestshot.arrays import Array, Image
-from bestshot.boxes import areas, centres, sides
+from bestshot.arrays import Image
+from bestshot.boxes import areas, around, centres, iou, sides
 from bestshot.detection.detections import Detections
-from bestshot.detection.finder import Finder
+from bestshot.detection.finder import SNUG, Finder
 from bestshot.video.frame import as_grey
 
 _SCANNED_SIDES = (320, 1280)
@@ -26,20 +26,31 @@ def largest_face(finder: Finder, image: Image) -> Detections:
 
 
 def cropped_face(finder: Finder, image: Image) -> Detections:
-    """The face of an image that is one face. If none is found, it is upright and fills the middle square's height."""
-    pixels = _for_detector(finder, image)
-    size = np.array(image.shape[1::-1], float)
-    found = finder.look(pixels, size[None] / 2, np.array([1.45 * size.max()]))[0]
-    found = found[sides(found.box_xywh) > 0.25 * size.min()]
-    if len(found):
-        best = found[[int(found.confidence.argmax())]]
-        if sides(best.box_xywh)[0] > 0.55 * size.max():
-            return best
-        closer = finder.look(pixels, centres(best.box_xywh), 2 * sides(best.box_xywh))[0]
-        return closer[:1] if len(closer) else best
-    extent = size.min() * np.array([0.78, 1])
-    box: Array = np.concatenate([(size - extent) / 2, extent])
-    return Detections([box], [0], [typical_landmarks(box)])
+    """The face of an image that is one face. If none is found, it is upright and fills the middle square's height.
+
+    A tight crop gives a detector little to go on. So this is the mean of four looks, at two sizes and mirrored, drawn
+    towards that default as far as the looks are unsure.
+    """
+    pixels, size = _for_detector(finder, image), np.array(image.shape[1::-1], float)
+    box = around(size / 2, size.min() * np.array([0.78, 1]))
+    default = Detections([box], [0], [typical_landmarks(box)])
+    reach, middles = np.array([1.45, 2]) * size.max(), np.array([size / 2] * 2)
+    mirrored = [faces.mirrored(size[0]) for faces in finder.look(cv2.flip(pixels, 1), middles, reach)]
+    looks = Detections.join(finder.look(pixels, middles, reach) + mirrored)
+    looks = looks[sides(looks.box_xywh) > 0.25 * size.min()]
+    if not len(looks):
+        return default
+    surest = looks.box_xywh[[looks.confidence.argmax()]]
+    looks = looks[iou(looks.box_xywh, surest)[:, 0] > 0.4]
+    if sides(surest)[0] < 0.55 * size.max():  # there is a margin, so an ordinary close look is possible
+        closer = finder.look(pixels, centres(surest), SNUG * sides(surest))[0]
+        return closer[:1] if len(closer) else looks.averaged(looks.confidence)
+    confidence = min(looks.confidence.sum() / 4, 1)
+    doubt = np.clip(1.15 - confidence, 0, 1) * (iou(surest, box[None]).item() > 0.4)
+    face = Detections.join([looks, default]).averaged(
+        np.append(looks.confidence / looks.confidence.sum() * (1 - doubt), doubt)
+    )
+    return Detections(face.box_xywh, [confidence], face.landmarks_xy)
 
 
 def _for_detector(finder: Finder, image: Image) -> Image:

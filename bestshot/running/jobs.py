@@ -5,12 +5,12 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Generator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 from bestshot.addresses import Address
-from bestshot.analysis import Analysis
+from bestshot.analysis import Analysis, watch
 from bestshot.arrays import Array
 from bestshot.errors import SourceError
 from bestshot.output.packed import Packed, pack
@@ -100,33 +100,23 @@ def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator
         while shots:
             yield _packed(job, shots.pop(0), job.folder)
         if tracks:
-            tracks.add(selector.frames - 1, analysis.time, selector.seen)
+            tracks.add(selector.frames - 1, selector.time, selector.seen)
         if time.monotonic() - pulsed > _PULSE:
             pulsed = time.monotonic()
             yield Progress(analysis.reader.done)
     if tracks and selector.frames:
         yield Tracks(tracks.rows())
-    yield Report(selector.frames, analysis.time, dict(selector.passed_over), analysis.reader.problems)
+    yield Report(selector.frames, selector.time, dict(selector.passed_over), analysis.reader.problems)
 
 
 def _watch(job: Job, live: Live, stop: threading.Event) -> Generator[Message, None, None]:
     selector = Selector(job.settings, source=live.name, key=f"{job.key[:8]}{uuid.uuid4().hex[:10]}", live=True)
-    camera, pulsed, seconds = Camera(live.name, live.address, job.settings, stop), 0.0, 0.0
-
-    def packed(shots: list[Shot]) -> Generator[Packed, None, None]:
-        for shot in shots:
-            taken = camera.recorded_at(shot.time)
-            yield _packed(job, replace(shot, recorded_at=taken), f"{job.folder}/{taken:%Y-%m-%d}")
-
-    for frame, seconds in camera.frames():
-        if frame is None:
-            yield from packed(selector.advance(seconds))
-        else:
-            selector.frames = camera.status.frames - 1  # skipped frames keep their numbers
-            yield from packed(selector.update(frame, seconds))
+    camera, pulsed = Camera(live.name, live.address, job.settings, stop), 0.0
+    for shots in watch(camera, selector):
+        while shots:
+            yield _packed(job, shots[0], f"{job.folder}/{shots.pop(0).recorded_at:%Y-%m-%d}")
         if time.monotonic() - pulsed > 4 * _PULSE:
-            pulsed, camera.status.analysed = time.monotonic(), selector.analysed
-            yield CameraStatus(**asdict(camera.status))
-    yield from packed(selector.flush())
+            pulsed = time.monotonic()
+            yield replace(camera.status, analysed=selector.analysed)
     yield replace(camera.status, up=False, analysed=selector.analysed)
-    yield Report(camera.status.frames, seconds, dict(selector.passed_over))
+    yield Report(camera.status.frames, selector.time, dict(selector.passed_over))

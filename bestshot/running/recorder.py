@@ -81,7 +81,7 @@ class Recorder:
                 f"{recording.name}: its shots have labels, which replacing would lose; use another folder"
             )
         generation = known.generation + replacing if known else 0
-        folder = f"{slug(Path(recording.name).stem)}-{key[:8]}" + (f"-{generation + 1}" if generation else "")
+        folder = _folder(recording.name, key, generation)
         if not replacing:
             store.begin(key, recording.name, described, generation)
         staged: list[Packed] = []
@@ -92,17 +92,18 @@ class Recorder:
                         outcome.done = message.done
                     case Packed() if replacing:
                         store.write_images(key, message)
-                        self._group(message, settings)
                         staged.append(message)
                     case Packed():
                         self._save(key, message, settings)
-                        outcome.people = store.count(key)
+                        outcome.people += 1
                     case Tracks():
                         self._save_tracks(message, recording, settings, store.folder / folder)
                     case Report():
                         outcome.report, outcome.finished = message, not self.stop.is_set()
-        if outcome.finished and replacing:
-            store.replace(key, KnownSource(recording.name, described, generation, asdict(outcome.report)), staged)
+        if outcome.finished and known and replacing:
+            grouped = (self._grouped(shot, settings) for shot in staged)  # lazily: each against those stored before it
+            store.replace(key, KnownSource(recording.name, described, generation, asdict(outcome.report)), grouped)
+            _remove_tracks(store.folder / _folder(known.name, key, known.generation))
             for shot in staged:
                 self.announce(shot.record)
         elif outcome.finished:
@@ -177,13 +178,24 @@ class Recorder:
         if not self.store.holds(shot.record):
             self.store.write_images(key, shot)
             with self._grouping:
-                self._group(shot, settings)
-                self.store.add(key, shot)
+                self.store.add(key, self._grouped(shot, settings))
             self.announce(shot.record)
 
-    def _group(self, shot: Packed, settings: Settings) -> None:
+    def _grouped(self, shot: Packed, settings: Settings) -> Packed:
         if shot.embedding is not None:
             shot.record["person"] = person_of(self.store, shot, settings.same_person)
+        return shot
+
+
+def _folder(name: str, key: str, generation: int) -> str:
+    return f"{slug(Path(name).stem)}-{key[:8]}" + (f"-{generation + 1}" if generation else "")
+
+
+def _remove_tracks(folder: Path) -> None:
+    with suppress(OSError):
+        for name in ("tracks.txt", "tracks.mp4"):
+            (folder / name).unlink(missing_ok=True)
+        folder.rmdir()
 
 
 def _described(settings: Settings) -> str:

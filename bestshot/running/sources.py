@@ -1,17 +1,16 @@
 """From the command line and the site file to the list of sources."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bestshot.addresses import Address, redact
+from bestshot.addresses import redact
 from bestshot.errors import SettingsError
 from bestshot.files import natural_key
 from bestshot.running.jobs import Live
 from bestshot.settings import Settings
 from bestshot.site import Site, only_settings
-from bestshot.video.camera import SCHEMES
+from bestshot.video.camera import camera_address, is_camera
 from bestshot.video.discover import discover
 from bestshot.video.recording import Recording
 
@@ -39,8 +38,8 @@ def gather(arguments: Sequence[str], site: Site) -> Sources:
 
     loose: list[Recording] = []
     for argument in arguments:
-        if _is_device(argument) or re.match(r"\s*([a-z][a-z0-9+]+://|\$\{)", argument, re.I):
-            address = _address(argument, None)
+        if is_camera(argument):
+            address = camera_address(argument)
             taken = sum(camera.name.split(" (")[0] == str(address) for camera, _ in sources.cameras)
             sources.cameras.append((Live(f"{address} ({taken + 1})" if taken else str(address), address), common))
             continue
@@ -64,7 +63,7 @@ def gather(arguments: Sequence[str], site: Site) -> Sources:
         ]
     for name, camera in site.cameras.items():
         try:
-            address = _address(
+            address = camera_address(
                 camera.url.get_secret_value(), camera.password.get_secret_value() if camera.password else None
             )
         except SettingsError as error:
@@ -74,11 +73,3 @@ def gather(arguments: Sequence[str], site: Site) -> Sources:
         if settings.detections or settings.save_tracks or settings.save_video:
             raise SettingsError(f"{live.name}: detections, save_tracks and save_video are for files, not cameras")
     return sources
-
-
-def _is_device(text: str) -> bool:
-    return text.startswith(("/dev/video", "/dev/v4l/"))
-
-
-def _address(text: str, password: str | None) -> Address | str:
-    return text if _is_device(text) else Address.parse(text, SCHEMES, password)

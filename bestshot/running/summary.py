@@ -40,7 +40,7 @@ def summary(sources: Sources, result: Result, folder: Path) -> list[str]:
 
 def problems(sources: Sources, result: Result) -> list[str]:
     found = [problem for outcome in result.outcomes for problem in outcome.report.problems]
-    unfinished = [outcome.name for outcome in result.outcomes if not outcome.finished]
+    unfinished = [outcome.name for outcome in result.outcomes[: len(sources.recordings)] if not outcome.finished]
     if unfinished:
         others = f" and {len(unfinished) - 1} more" if len(unfinished) > 1 else ""
         found.append(f"stopped before the end of {unfinished[0]}{others}; run the same command to go on")

@@ -54,7 +54,7 @@ def identity_cost(earlier: Track, later: Track) -> float:
     """By two tracks' mean looks, which tell people apart less sharply, but for longer."""
     if not earlier.look.any():
         return 0.0
-    weight = 6 + 14 * min(earlier.clarity, later.clarity)
+    weight = 6 + 14 * min(earlier.clearest.clarity, later.clearest.clarity)
     return float((0.5 - earlier.look @ later.look) * weight)
 
 

@@ -25,8 +25,9 @@ def sight(faces: Detections, assessments: list[Assessment], size_wh: Array, sure
         # Half a face looks like neither the whole nor its other half.
         clarity = assessment.quality / 100 * max(1 - 1.5 * hidden, 0.2)
         if sure_from is None:
-            sure = confidence >= _GIVEN_SURE
-            evidence = float(sure)
+            # Detectors' confidences share no scale, so a low one is outweighed if we can see a face there too.
+            sure = confidence >= _GIVEN_SURE or assessment.face > 0.95
+            evidence = 1.0 if confidence >= _GIVEN_SURE else 0.35 * sure
         else:
             sure = confidence >= sure_from and assessment.face > 0.5
             # A clear face proves itself at one glance. A poor one must be seen a few times.

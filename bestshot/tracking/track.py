@@ -1,5 +1,6 @@
 """One face followed through time."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,8 @@ from bestshot.arrays import Array
 from bestshot.tracking.motion import Motion
 
 _LOOK_MEMORY = 0.95
-_STILL = np.array([0.12, 0.12, 0.12])
-"""A face that stays this near to where it was first seen, in its sides and log size, has not moved."""
+_STILL = 0.4
+"""A face that stays this near to where it was first seen has not moved. Half hiding it shifts its box nearly as far."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ class Track:
         self.origin, self.latest = sighting.place, sighting
         self.motion = Motion(sighting.place, time, agility)
         self.evidence = sighting.evidence
-        self.clarity = sighting.clarity
+        self.clearest = sighting
         self._looks = sighting.look * sighting.clarity**2
         self.look = sighting.look
         self.moved = False
@@ -57,23 +58,25 @@ class Track:
         self.motion.correct(sighting.place, 1 + 6 * sighting.hidden)  # the box of half a face is off its centre
         self.latest, self.last_seen, self.placed = sighting, time, True
         self.evidence += sighting.evidence
-        self._remember(sighting.look * sighting.clarity**2, sighting.clarity)
-        self.moved = self.moved or (sighting.sure and not same_place(self.origin, self.motion.place))
+        self._remember(sighting.look * sighting.clarity**2, sighting)
+        self.moved = self.moved or (sighting.sure and distance(self.origin, self.motion.place) > _STILL)
 
     def absorb(self, later: "Track") -> None:
         later.part_of = self
         self.motion, self.placed = later.motion, later.placed
         self.latest, self.last_seen = later.latest, later.last_seen
         self.evidence += later.evidence
-        self.moved = self.moved or later.moved or not same_place(self.origin, later.origin)
-        self._remember(later._looks, later.clarity)
+        self.moved = self.moved or later.moved or distance(self.origin, later.origin) > _STILL
+        self._remember(later._looks, later.clearest)
 
-    def _remember(self, looks: Array, clarity: float) -> None:
+    def _remember(self, looks: Array, sighting: Sighting) -> None:
         self._looks = self._looks * _LOOK_MEMORY + looks
         self.look = self._looks / max(float(np.sqrt(self._looks @ self._looks)), 1e-9)
-        self.clarity = max(self.clarity, clarity)
+        if sighting.clarity > self.clearest.clarity:
+            self.clearest = sighting
 
 
-def same_place(first: Array, second: Array) -> bool:
-    side = np.exp(first[2])
-    return bool((np.abs(second - first) < _STILL * (side, side, 1)).all())
+def distance(first: Array, second: Array) -> float:
+    """Between two places: the largest difference, in sides of the face or in log size."""
+    x, y, size = np.abs(second - first).tolist()
+    return float(max(max(x, y) / math.exp(first[2]), size))

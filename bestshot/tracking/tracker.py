@@ -1,6 +1,5 @@
 """Groups sightings into tracks, one for each visit."""
 
-from collections import deque
 from collections.abc import Sequence
 
 import lap
@@ -8,7 +7,7 @@ import numpy as np
 
 from bestshot.arrays import Array
 from bestshot.tracking.costs import ANYWHERE, absence_costs, identity_cost, look_costs, motion_costs
-from bestshot.tracking.track import Sighting, Track, same_place
+from bestshot.tracking.track import Sighting, Track
 
 FOLLOWED = 0.55
 """Seconds for which a missed face is still looked for, and matched frame by frame. After that it must be rejoined."""
@@ -20,14 +19,12 @@ _REJOIN_LEAD = 1.5
 _REJOIN_AFTER = 0.15
 _GLIMPSE = 0.25
 """A track this brief, just where and when another ended, is that face on its way out, whatever it looks like."""
-_FIXTURES = 64
 
 
 class Tracker:
     def __init__(self, max_gap: float, agility: float) -> None:
         self._max_gap, self._agility = max_gap, agility
         self.tracks: list[Track] = []
-        self._fixtures: deque[Track] = deque(maxlen=_FIXTURES)
         self._previous = -np.inf
 
     def followed(self, time: float) -> list[Track]:
@@ -130,17 +127,6 @@ class Tracker:
                     other.earlier.pop(track, None)
                 track.earlier = {}
         return ended
-
-    def is_repeat(self, track: Track) -> bool:
-        """Whether the track is a picture on the wall, or the like, that was reported before something hid it."""
-        return not track.moved and any(
-            same_place(fixture.origin, track.origin) and fixture.look @ track.look > 0.8 for fixture in self._fixtures
-        )
-
-    def remember(self, track: Track) -> None:
-        """Note a track that was reported."""
-        if not track.moved and track.last_seen - track.first_seen > FOLLOWED:
-            self._fixtures.append(track)
 
     def move(self, scale: Array, shift: Array) -> None:
         """The camera turned, or the picture changed its size."""

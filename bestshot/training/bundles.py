@@ -87,9 +87,13 @@ def misaligned(pixels: Array, rng: np.random.Generator) -> Array:
     """
     side = pixels.shape[-1]
     moved = []
-    for image, (turn, zoom, x, y) in zip(pixels, rng.normal(0, (1.5, 0.02, 0.6, 0.6), (len(pixels), 4)), strict=True):
-        matrix = cv2.getRotationMatrix2D((side / 2, side / 2), turn, 1 + zoom)
-        matrix[:, 2] += x, y
+    for image, error in zip(
+        pixels, rng.normal(size=(len(pixels), 5)) * rng.uniform(0.3, 1.3, (len(pixels), 1)), strict=True
+    ):
+        linear = np.eye(2) * (1 + 0.06 * error[0]) + np.array(
+            [[0.03 * error[1], -0.05 * error[2]], [0.05 * error[2], 0]]
+        )
+        matrix = np.column_stack([linear, (side / 2 - linear.sum(axis=1) * side / 2) + error[3:5] * (1.3, 1.8)])
         moved.append(
             cv2.warpAffine(image, matrix, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         )
@@ -104,7 +108,7 @@ def augment(pixels: Array, rng: np.random.Generator) -> Array:
     strip = np.pad(pixels, margins, "edge").reshape(-1, side + 2 * _SHIFT)
     if rng.random() < 0.1:
         strip = degrade.defocus(strip, rng.uniform(0.3, 0.6))
-    strip = degrade.tone(strip, np.exp(rng.normal(0, 0.12)), np.exp(rng.normal(0, 0.12)), rng.uniform(-3, 8))
+    strip = degrade.tone(strip, np.exp(rng.normal(0, 0.15)), np.exp(rng.normal(0, 0.2)), rng.uniform(-3, 8))
     cropped = strip.reshape(count, side + 2 * _SHIFT, -1)[:, top : top + side, left : left + side]
     grain = rng.normal(0, rng.uniform(0, 2) * (rng.random() < 0.3), (side, side))
     return np.array([cv2.add(image, grain, dtype=cv2.CV_8U) for image in cropped])

@@ -49,7 +49,7 @@ def fit(faces: FaceSet, plan: Plan, checkpoint: Path) -> RankerNetwork:
         network.load_onnx(plan.start)
     network.to(loop.torch_device(plan.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
     objective = _Objective(network, faces, plan)
-    optimiser = Ranger(network.parameters(), plan.rate, weight_decay=0.02)
+    optimiser = Ranger(network.parameters(), plan.rate, weight_decay=0.3)
     loop.optimise(
         network, optimiser, objective, lambda done: polynomial_rate(plan.rate, done), plan.steps, plan.seed, checkpoint
     )

@@ -1,6 +1,7 @@
 """A live camera: connects for ever, and gives the newest frames when analysis cannot keep up."""
 
 import logging
+import re
 import threading
 import time
 from collections import deque
@@ -19,7 +20,8 @@ from bestshot.video.decoder import Decoder, open_container
 from bestshot.video.frame import Frame
 from bestshot.video.timeline import LiveClock
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
+_SCHEMES = ("rtsp", "rtsps", "http", "https")
+_DEVICES = ("/dev/video", "/dev/v4l/")
 _LONGEST_PAUSE = 3.0
 _LOGIN_PAUSES = (60, 300, 1800)
 """Seconds between tries with a refused password. Cameras lock an account after about five quick failures."""
@@ -30,6 +32,14 @@ _DECODING_LAG = 0.8
 _QUEUED_PACKETS = 600
 
 log = logging.getLogger(__name__)
+
+
+def is_camera(text: str) -> bool:
+    return text.startswith(_DEVICES) or bool(re.match(r"\s*([a-z][a-z0-9+]+://|\$\{)", text, re.I))
+
+
+def camera_address(text: str, password: str | None = None) -> Address | str:
+    return text if text.startswith(_DEVICES) else Address.parse(text, _SCHEMES, password)
 
 
 @dataclass

@@ -8,8 +8,8 @@ import numpy as np
 from bestshot.arrays import Array, Image
 from bestshot.boxes import centres
 from bestshot.detection.builtin import LARGEST, STRIDE
+from bestshot.detection.detections import MIRRORED_LANDMARKS
 from bestshot.training import degrade
-from models.annotate import MIRRORED_LANDMARKS
 from models.detector.scenes import SURE, Scene
 
 _SIDE = 160

@@ -26,8 +26,20 @@ from bestshot.training.retakes import CANVAS, Original, as_is, from_canvas, reta
 from models import annotate, sets, teachers
 from models.detector.scenes import back_of_head
 
-RETAKES = {"chokepoint": 4, "cfp": 4, "lfw": 2, "mtfl": 2, "celebamask": 4, "wider": 3, "rmfd": 2, "other": 1}
+RETAKES = {
+    "chokepoint": 4,
+    "cfp": 4,
+    "lfw": 2,
+    "mtfl": 2,
+    "celebamask": 4,
+    "wider": 3,
+    "rmfd": 2,
+    "pointing04": 3,
+    "yaleb": 2,
+    "other": 1,
+}
 _CHOKEPOINT = Detections([[10, 0, 75, 96]], [1], [typical_landmarks(np.array([10.0, 0, 75, 96]))])
+_YALE = Detections([[-6, -45, 180, 245]], [1], [[(42, 47), (126, 47), (84, 105), (50, 146), (118, 146)]])
 _UNKNOWN = np.full(len(regions.NAMES), np.nan)
 _OFTEN_UNDER_HAIR = np.array([any(part in name for part in ("forehead", " ear")) for name in regions.NAMES])
 
@@ -71,6 +83,15 @@ def cutouts(annotated: list[annotate.Annotated], rng: np.random.Generator) -> li
     return found
 
 
+def studio(folder: Path) -> Iterator[annotate.Annotated]:
+    """The same people in many poses and lights. Their true angles are not used: they measure the heads."""
+    teacher = annotate.teacher_detector()
+    for path in sets.pointing04(folder, held_out=False):
+        yield annotate.Annotated("pointing04", path, annotate.find(teacher, sets.read(path, colour=True), 192))
+    for path in sets.yaleb(folder, held_out=False):
+        yield annotate.Annotated("yaleb", path, _YALE)
+
+
 def subjects(folder: Path, annotated: list[annotate.Annotated]) -> Iterator[Subject]:
     head_pose = teachers.HeadPose()
     grades = {image.path: image.grades for image in sets.wider(folder, "train")}
@@ -100,6 +121,11 @@ def subjects(folder: Path, annotated: list[annotate.Annotated]) -> Iterator[Subj
                 subject = replace(subject, person=person, occasion=sequence[:-3], track=f"{sequence}/{person}")
             elif item.set == "cfp":
                 subject = replace(subject, person=f"cfp/{item.path.parents[1].name}")
+            elif item.set in ("pointing04", "yaleb"):
+                subject = replace(subject, person=f"{item.set}/{item.path.parent.name}")
+                if item.set == "yaleb":
+                    face, subject = replace(face, dimness=np.nan), replace(subject, pose=np.full(3, np.nan))
+                    pose = np.zeros(3)
             elif item.set == "lfw":
                 face, subject = replace(face, blur=1.0), replace(subject, person=f"lfw/{item.path.parent.name}")
             elif item.set == "mtfl":
@@ -153,7 +179,7 @@ def main(folder: Path, work: Path) -> None:
     number: dict[Any, int] = defaultdict(count().__next__)
     rows: list[dict[str, Any]] = []
     notes = []
-    for source in (subjects(folder, annotated), false_alarms(annotated)):
+    for source in (subjects(folder, [*annotated, *studio(folder)]), false_alarms(annotated)):
         for subject in source:
             validation = subject.person in sets.VALIDATION_PEOPLE
             first = len(rows)

@@ -17,16 +17,18 @@ from bestshot.training.network import export
 from models import recipe
 
 SHARES = {
-    "chokepoint": 0.32,
+    "chokepoint": 0.2,
+    "pointing04": 0.06,
+    "yaleb": 0.05,
     "cfp": 0.24,
-    "lfw": 0.11,
-    "mtfl": 0.15,
-    "celebamask": 0.03,
-    "wider": 0.10,
-    "rmfd": 0.02,
+    "lfw": 0.12,
+    "mtfl": 0.16,
+    "celebamask": 0.025,
+    "wider": 0.1,
+    "rmfd": 0.015,
     "other": 0.03,
 }
-LIGHTQNET_SHARE = 0.3
+LIGHTQNET_SHARE = 0.4
 
 
 def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[FaceSet, Array]:
@@ -49,9 +51,10 @@ def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[Face
     merit = (1 - lightqnet_share) * merit + lightqnet_share * opinion
     merit = np.where(notes["faulty"], 0.7 * merit, merit * is_face)
 
-    weight = np.where(surveillance & faces.original, 2.0, 1.0) * ~notes["validation"]
+    weight = np.where(surveillance & faces.original, 1.2, 1.0) * ~notes["validation"]
     for rows in members(faces.group):
-        weight[rows] *= min(1, 100 / len(rows))  # LFW has hundreds of photos of a few people
+        if notes["set"][rows[0]] == "lfw":  # it has hundreds of photos of a few people
+            weight[rows] *= min(1, 70 / len(rows))
     for name, share in SHARES.items():
         weight[notes["set"] == name] *= share / weight[notes["set"] == name].sum()
     faces = replace(
@@ -59,8 +62,8 @@ def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[Face
         merit=merit,
         weight=weight,
         face=np.where(is_face & (likeness < 0.25), np.nan, faces.face).astype(np.float32),  # nothing of it is left
-        # Ten people would teach it that everyone on such a camera is one of them.
-        recognisable=is_face & ~surveillance & (likeness > 0.35),
+        # A set of a few people would teach it that everyone on such a camera is one of them.
+        recognisable=is_face & ~np.isin(notes["set"], ["chokepoint", "pointing04", "yaleb"]) & (likeness > 0.35),
     )
     return faces, np.where(notes["validation"], utility, np.nan)
 
@@ -76,7 +79,7 @@ def validate(scores: Array, utility: Array, group: Array) -> dict[str, float]:
 
 
 def main() -> None:
-    options = recipe.start(__doc__, steps=36_000)
+    options = recipe.start(__doc__, steps=26_000)
     faces, utility = labelled(options.work)
     network = fit(faces, Plan(options.steps, device=options.device), options.work / f"ranker-{options.steps}.npz")
     rows = np.isfinite(utility)

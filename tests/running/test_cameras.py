@@ -20,8 +20,7 @@ import psutil
 import pytest
 
 import bestshot
-from bestshot.addresses import Address
-from bestshot.video.camera import SCHEMES, Camera
+from bestshot.video.camera import Camera, camera_address
 from eval.rtsp import PASSWORD, RtspServer
 from tests.tools import Running, ffmpeg, free_port, http_server, program, scene, stored, wait_for, webhook
 
@@ -52,7 +51,7 @@ def watch(url, seconds=20, **settings):
     timer = threading.Timer(seconds, stop.set)
     timer.daemon = True
     timer.start()
-    camera = Camera("test", Address.parse(url, SCHEMES), bestshot.Settings(**settings), stop)
+    camera = Camera("test", camera_address(url), bestshot.Settings(**settings), stop)
 
     def frames():
         try:
@@ -147,6 +146,15 @@ def test_a_full_disk_is_said_and_work_resumes(server, stream, out):
 def test_awkward_passwords_connect(server, stream, written):
     server.start().publish(stream)
     assert first_frame(watch(server.url(login=f"awkward:{written}"))[1])
+
+
+def test_select_takes_a_camera(server, stream):
+    server.start().publish(stream)
+    shots = bestshot.select(server.url(), max_gap=0.6)
+    shot = next(shots)
+    shots.close()
+    assert (shot.event, shot.source) == ("final", f"rtsp://127.0.0.1:{server.port}/door") and shot.recorded_at
+    wait_for(lambda: not any(thread.name == f"receive {shot.source}" for thread in threading.enumerate()))
 
 
 def test_h265(server, stream, tmp_path):

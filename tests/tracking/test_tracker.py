@@ -95,7 +95,5 @@ def test_a_hundred_thousand_short_tracks_leave_nothing_behind():
     for time in range(1000):
         tracker.update(tracker.followed(time), faces, time)
         most = max(most, len(tracker.tracks))
-        for track in tracker.expire(time + 0.5):
-            tracker.remember(track)
-            ended += 1
+        ended += len(tracker.expire(time + 0.5))
     assert (ended, most, tracker.tracks) == (100_000, 100, [])

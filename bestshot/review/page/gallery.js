@@ -8,7 +8,7 @@ function card(shot) {
     el("img", { src: imageUrl(shot.face), alt: `A face from ${shot.source}`, loading: "lazy" }),
     badge(shot.quality),
     shot.event !== "final" && el("span", { class: "live" }, "in view"),
-    el("strong", {}, when(shot)),
+    el("strong", {}, when(shot).split(" ").pop(), el("span", {}, shot.local_time?.slice(0, 10))),
     el("small", { title: shot.source }, shot.source.split("/").pop() || shot.source));
 }
 

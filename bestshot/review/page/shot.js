@@ -61,7 +61,7 @@ async function shotView(id) {
     await request(path, "DELETE");
     location.hash = "#shots";
   });
-  const seen = `${shot.source} · in view for ${(shot.last_seen - shot.first_seen).toFixed(1)} s`;
+  const seen = `${shot.source} · in view for ${(shot.last_seen - shot.first_seen).toFixed(1)}\u00a0s`;
   return [
     el("div", { class: "toolbar" },
       el("div", { class: "title" }, el("h1", {}, badge(shot.quality), when(shot)), el("p", { class: "muted" }, seen)),
