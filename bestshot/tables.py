@@ -14,6 +14,8 @@ from bestshot.files import read_text
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
+_GROUPED = re.compile(r"[-+−]?\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
+"""Thousands beside a decimal mark, as in 1.234,5, which can be read only one way."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +36,8 @@ class Row:
         """A comma is a decimal mark. `read_table` has refused a column where it could mean thousands."""
         text = self.text(column)
         try:
-            number = float(text.replace(",", ".").replace("−", "-"))
+            plain = text.replace(grouped[1], "") if (grouped := _GROUPED.fullmatch(text)) else text
+            number = float(plain.replace(",", ".").replace("−", "-"))
         except ValueError:
             number = math.nan
         if not math.isfinite(number) or "_" in text:
@@ -106,7 +109,7 @@ def _names(cells: list[str]) -> list[str]:
 def _refuse_thousands(rows: list[Row], column: str) -> None:
     """1,234 is a decimal only if another cell of the column shows that commas are; 1.234 among such cells is not."""
     cells = [(row, row.cells.get(column, "")) for row in rows]
-    with_comma = [(row, text) for row, text in cells if "," in text]
+    with_comma = [(row, text) for row, text in cells if "," in text and "." not in text]
     if not with_comma:
         return
     grouped = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")

@@ -168,12 +168,21 @@ def outage(work: Path) -> None:
     )
 
 
-def soak(work: Path, minutes: float = 30) -> None:
-    """Four busy 1080p cameras."""
+def soak(_work: Path) -> None:
+    """Four cameras of the crowd, for half an hour."""
+    _four_cameras(crowd.clip(), 30)
+
+
+def capacity(work: Path) -> None:
+    """Four busy 1080p cameras, for a minute."""
+    _four_cameras(clips.once(work), 1)
+
+
+def _four_cameras(clip: Path, minutes: float) -> None:
     paths, lags, memory = [f"camera{number}" for number in range(4)], [], []
     with rig() as (server, out):
         for path in paths:
-            server.publish(clips.once(work), path)
+            server.publish(clip, path)
             time.sleep(2)
         run = Run(server, paths, out)
         time.sleep(10)
@@ -194,4 +203,4 @@ def soak(work: Path, minutes: float = 30) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, ["work"], people, kills, outage, soak)
+    run_parts(__doc__, ["work"], people, kills, outage, capacity, soak)

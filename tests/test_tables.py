@@ -36,6 +36,11 @@ def test_a_saved_table_reads_as_the_clean_one(tmp_path_factory, rows, separator,
     assert read(tmp_path_factory.mktemp("t"), head + text.getvalue()) == [(image, n / 100) for image, n in rows]
 
 
+@pytest.mark.parametrize("number", ["1,234.5", "1.234,5", "1\u00a0234,5", "1234,5"])
+def test_thousands_beside_a_decimal_mark(tmp_path, number):
+    assert read(tmp_path, f"image;score\na;{number}") == [("a", 1234.5)]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

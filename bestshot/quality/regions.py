@@ -36,6 +36,9 @@ NAMES = list(REGIONS)
 BOXES = np.array(list(REGIONS.values()), float)
 CENTRES = BOXES[:, :2] + BOXES[:, 2:] / 2
 AREA_SHARES = BOXES[:, 2:].prod(axis=1) / BOXES[:, 2:].prod(axis=1).sum()
+_INNER = (np.abs(CENTRES[:, 0] - 56) < 25) & (CENTRES[:, 1] > 36) & (CENTRES[:, 1] < 100)
+FEATURE_SHARES = AREA_SHARES * _INNER / (AREA_SHARES * _INNER).sum()
+"""Shares of the part from the brows to the mouth, which hair and hats leave free."""
 MIRRORED = [
     NAMES.index(name.replace("left", "right") if "left" in name else name.replace("right", "left")) for name in NAMES
 ]

@@ -36,7 +36,7 @@ def look_costs(tracks: Sequence[Track], sightings: Sequence[Sighting], time: flo
     likeness = np.maximum(looks @ seen, np.array([track.look for track in tracks]) @ seen)
     clarity = np.minimum.outer([track.latest.clarity for track in tracks], [each.clarity for each in sightings])
     trust = clarity * freshness(time - np.array([[track.last_seen] for track in tracks]))
-    return np.asarray(np.maximum((0.42 + 0.33 * trust - likeness) * (5 + 45 * trust**2), -4))
+    return np.asarray(np.maximum((0.42 + 0.33 * trust - likeness) * (7 + 45 * trust**2), -4))
 
 
 def absence_costs(lost: Sequence[Track], sighting: Sighting, time: float) -> Array:

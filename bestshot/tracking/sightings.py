@@ -6,7 +6,7 @@ from bestshot.arrays import Array
 from bestshot.boxes import grown
 from bestshot.detection.detections import Detections
 from bestshot.quality.ranker import Assessment
-from bestshot.quality.regions import AREA_SHARES
+from bestshot.quality.regions import FEATURE_SHARES
 from bestshot.tracking.motion import place
 from bestshot.tracking.track import Sighting
 
@@ -21,7 +21,7 @@ def sight(faces: Detections, assessments: list[Assessment], size_wh: Array, sure
     for where, confidence, margin, assessment in zip(
         place(faces.box_xywh), faces.confidence.tolist(), margins.tolist(), assessments, strict=True
     ):
-        hidden = float(assessment.hidden @ AREA_SHARES)
+        hidden = float(assessment.hidden @ FEATURE_SHARES)
         # Half a face looks like neither the whole nor its other half.
         clarity = assessment.quality / 100 * max(1 - 1.5 * hidden, 0.2)
         if sure_from is None:

@@ -19,6 +19,7 @@ from bestshot.training import loop
 from models import recipe
 from models.detector import batches, scenes
 from models.detector.network import DetectorNetwork, detection_loss
+from models.detector.quantise import quantise
 
 
 def rate(done: float) -> float:
@@ -75,6 +76,7 @@ def main() -> None:
     optimiser = Muon([{"params": inner, "use_muon": True}, {"params": others, "use_muon": False}], weight_decay=0.02)
     loop.optimise(network, optimiser, loss, rate, options.steps, 0, options.work / "detector.npz")
     export(network, options.output)
+    quantise(options.output, (batches.batch(material, [], 16, np.random.default_rng(n))[0] for n in range(8)))
 
 
 if __name__ == "__main__":
