@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, TextIO, get_args, get_origin
 
 import click
 
@@ -28,10 +28,10 @@ def say(line: str, err: bool = True) -> None:
         click.echo(("\r\x1b[K" if sys.stderr.isatty() else "") + plain, err=err)
 
 
-def print_json(record: Any) -> None:
+def print_json(record: Any, stdout: TextIO | None = None) -> None:
     try:
         with _printing:
-            print(json.dumps(record), flush=True)
+            print(json.dumps(record), file=stdout, flush=True)
     except BrokenPipeError:
         raise
     except OSError as error:

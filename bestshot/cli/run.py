@@ -1,7 +1,9 @@
 """`bestshot run`"""
 
 import signal
+import sys
 import threading
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +62,12 @@ def command(
     if sources.cameras:
         fail_on(sources.problems)
     cameras, unheard = {camera.name for camera, _ in sources.cameras}, threading.Event()
+    stdout = sys.stdout
 
     def show(record: dict[str, Any]) -> None:
         try:
             if as_json:
-                print_json(record)
+                print_json(record, stdout)
             elif record["source"] in cameras and record["event"] == "final":
                 face = site.output / record["face"]
                 say(f"{record['recorded_at']}  {record['source']}  quality {record['quality']:.0f}  {face}", err=False)
@@ -72,7 +75,8 @@ def command(
             unheard.set()
             stop.set()
 
-    result = run(sources, site, stop, show, replace=replace, workers=workers, ray=ray)
+    with redirect_stdout(sys.stderr if as_json else stdout):  # Ray prints its own news there
+        result = run(sources, site, stop, show, replace=replace, workers=workers, ray=ray)
     if unheard.is_set():
         raise BrokenPipeError(32, "stdout was closed")  # click ends quietly on it
     status = fail_on(summary.problems(sources, result))

@@ -11,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import cv2
+
 from bestshot.errors import BestshotError, SettingsError, SourceError, require
 from bestshot.running.jobs import Job, Live, Message, WorkerLost, work
 
@@ -22,20 +24,20 @@ log = logging.getLogger(__name__)
 
 
 class _Worker:
-    def __init__(self) -> None:
-        import cv2
+    """The driver asks for one message at a time, so a worker never runs ahead of the store."""
 
+    def begin(self, job: Job) -> None:
         cv2.setNumThreads(1)
         self._stop = threading.Event()
+        self._messages = work(job, self._stop)
 
-    def work(self, job: Job) -> Generator[Message | BestshotError, None, None]:
+    def following(self, stop: bool) -> Message | BestshotError | None:
+        if stop:
+            self._stop.set()
         try:
-            yield from work(job, self._stop)
+            return next(self._messages, None)
         except BestshotError as error:
-            yield error  # raised, Ray would wrap it in a traceback
-
-    def stop(self) -> None:
-        self._stop.set()
+            return error  # raised, Ray would wrap it in a traceback
 
 
 class Cluster:
@@ -60,24 +62,19 @@ class Cluster:
     def work(self, job: Job, stop: threading.Event) -> Generator[Message, None, None]:
         ray, live = self._ray, isinstance(job.source, Live)
         worker = self._worker(job)
-        stream = worker.work.remote(_with_absolute_paths(job))
-        stopping = started = finished = False
+        started = finished = False
         try:
-            while True:
-                if stop.is_set() and not stopping:
-                    if not (live and started):
-                        return
-                    stopping = bool(worker.stop.remote())
-                if not ray.wait([stream], timeout=0.25)[0]:
-                    continue
-                reference = next(stream, None)
-                if reference is None:
-                    finished = True
+            begun = worker.begin.remote(_with_absolute_paths(job))
+            while not ray.wait([begun], timeout=0.25)[0]:  # the cluster may have no room yet
+                if stop.is_set():
                     return
-                message, started = ray.get(reference), True
+            ray.get(begun)
+            while (message := ray.get(worker.following.remote(stop.is_set()))) is not None:
                 if isinstance(message, BestshotError):
                     raise message
+                started = True
                 yield message
+            finished = True
         except ray.exceptions.RayTaskError as error:
             raise SourceError(f"{job.source.name}: failed on a worker ({error.cause!r})") from None
         except ray.exceptions.RayError:
@@ -99,7 +96,7 @@ class Cluster:
                 return self._idle.get_nowait()
         gpus = 0.05 if job.settings.device == "cuda" else 0
         options = {"num_cpus": _CAMERA_CPUS if live else 1, "num_gpus": gpus, "scheduling_strategy": "SPREAD"}
-        return self._actors.options(max_concurrency=2, **options).remote()
+        return self._actors.options(**options).remote()
 
 
 def _with_absolute_paths(job: Job) -> Job:

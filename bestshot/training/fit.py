@@ -50,9 +50,12 @@ def fit(faces: FaceSet, plan: Plan, checkpoint: Path) -> RankerNetwork:
     network.to(loop.torch_device(plan.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
     objective = _Objective(network, faces, plan)
     optimiser = Ranger(network.parameters(), plan.rate, weight_decay=0.3)
-    loop.optimise(
-        network, optimiser, objective, lambda done: polynomial_rate(plan.rate, done), plan.steps, plan.seed, checkpoint
-    )
+
+    def rate(done: float) -> float:
+        # RAdam takes no step until it knows the variance. pytorch-optimizer 4.1 takes these five uphill.
+        return 0 if round(done * plan.steps) < 5 else polynomial_rate(plan.rate, done)
+
+    loop.optimise(network, optimiser, objective, rate, plan.steps, plan.seed, checkpoint)
     calibrate(network, faces, objective.start)
     return network.cpu()
 

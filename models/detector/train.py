@@ -54,7 +54,7 @@ def export(network: DetectorNetwork, path: Path) -> None:
 
 
 def main() -> None:
-    options = recipe.start(__doc__, steps=70_000)
+    options = recipe.start(__doc__, steps=58_000)
     torch.manual_seed(0)
     device = loop.torch_device(options.device)
     network = DetectorNetwork().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

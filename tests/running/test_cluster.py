@@ -37,14 +37,14 @@ def kill_workers():
 
 
 def test_a_cluster_gives_the_local_shots_though_its_workers_are_killed(cli, cluster, clip, out, tmp_path):
-    for name, loops in (("a.mp4", 11), ("b.mp4", 12)):
+    for name, loops in (("a.mp4", 5), ("b.mp4", 6)):
         ffmpeg("-stream_loop", loops, "-i", clip, "-c", "copy", tmp_path / name)
     files = [tmp_path / "a.mp4", tmp_path / "b.mp4", "c.mp4", "missing.mp4", "empty.mp4"]
     shutil.copy(clip, tmp_path / "c.mp4")
     (tmp_path / "empty.mp4").touch()
-    with Running("run", *files, "-o", tmp_path / "local", "--max-gap", 1, cwd=tmp_path) as local:
+    with Running("run", *files, "-o", tmp_path / "local", "--max-gap", 0.3, cwd=tmp_path) as local:
         assert local.end() == 1
-    with Running("run", *files, "-o", out, "--max-gap", 1, "--json", "--ray", cluster, cwd=tmp_path) as run:
+    with Running("run", *files, "-o", out, "--max-gap", 0.3, "--json", "--ray", cluster, cwd=tmp_path) as run:
         wait_for(run.events, 90)
         assert kill_workers()
         assert run.end() == 1 and run.said("its worker was lost") and run.said("empty.mp4: the file is empty")
