@@ -23,7 +23,7 @@ class Analysis:
     def __init__(self, recording: Recording, key: str, settings: Settings, threads: int = 1) -> None:
         self._recording, self._settings = recording, settings
         self._given = read_mot(settings.detections) if settings.detections else None
-        self.reader = Reader(recording, settings, threads)
+        self.reader = Reader(recording, settings, threads, drafts=self._given is None)
         self.selector = Selector(settings, source=recording.name, key=key)
 
     def steps(self) -> Iterator[list[Shot]]:

@@ -95,6 +95,7 @@ class Selector:
         # Frames that share a timestamp still show things moving.
         self._clock = self._clock + _USUAL_INTERVAL if time == self._time else max(time, self._clock)
         self._start, self._time, self.seen = self._start if self.analysed else time, time, []
+        frame = frame.exact() if self._visits or detections is not None else frame
         if detections is not None or self._looks.due(self._clock):
             self._analyse(frame, detections)
             self.analysed += 1
@@ -113,11 +114,14 @@ class Selector:
 
     def _analyse(self, frame: Frame, given: Detections | None) -> None:
         finder, clock = self._networks.finder, self._clock
-        image = frame.bgr() if finder.detector.colour else frame.grey
+        image = self._for_detector(frame)
         thumbnail = self._follow_camera(frame)
         followed = self._tracker.followed(clock)
         if given is None:
             faces = finder.find(image, *_windows(followed), self._search.propose(image, thumbnail, clock))
+            if not self._visits and (faces.confidence > 0.8 * finder.detector.sure).any():  # it may have been a draft
+                frame = frame.exact()
+                faces = finder.find(self._for_detector(frame), *_windows([]), faces)
         else:
             faces = finder.with_landmarks(image, _usable(given, thumbnail.size_wh))
         if not len(faces):
@@ -132,6 +136,9 @@ class Selector:
             tracks = self._given.update(faces.track.tolist(), sightings, clock)
         self._keep(frame, faces, assessments, tracks, trusted=given is not None)
         self._rejoin(clock)
+
+    def _for_detector(self, frame: Frame) -> Image:
+        return frame.bgr() if self._networks.finder.detector.colour else frame.grey
 
     def _follow_camera(self, frame: Frame) -> Thumbnail:
         before, now = self._thumbnail, Thumbnail(frame.grey, self.settings.min_face)

@@ -20,8 +20,8 @@ class Thumbnail:
     def changes_since(self, earlier: "Thumbnail") -> Array:
         """Boxes in the frame around what differs, with room for a face that is only partly in them."""
         difference = cv2.absdiff(self._pixels, earlier._pixels)
-        noise = float(np.median(difference[::4, ::4]))
-        changed = cv2.threshold(difference, min(3 + 4 * noise, 14), 1, cv2.THRESH_BINARY)[1]
+        noise, contrast = float(np.median(difference[::4, ::4])), cv2.meanStdDev(self._pixels)[1].item()
+        changed = cv2.threshold(difference, min(2 + 4 * noise + contrast / 8, 14), 1, cv2.THRESH_BINARY)[1]
         changed = cv2.erode(changed, np.ones((2, 2), np.uint8))
         if not cv2.countNonZero(changed):
             return np.empty((0, 4))

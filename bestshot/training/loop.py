@@ -1,6 +1,5 @@
 """The training loop that every network of ours uses: seeded, resumable, on CPU or CUDA."""
 
-import json
 import logging
 import time
 import warnings
@@ -88,7 +87,7 @@ def _save(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, step
     tensors |= {f"optimiser/{i}/{name}": value for i, kept in state["state"].items() for name, value in kept.items()}
     arrays = {name: value.cpu().numpy() for name, value in tensors.items()}
     with replacing(path) as temporary:
-        np.savez(temporary, allow_pickle=False, step=step, groups=json.dumps(state["param_groups"]), **arrays)
+        np.savez(temporary, allow_pickle=False, step=step, **arrays)
 
 
 def restore(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer | None = None) -> int:
@@ -104,7 +103,8 @@ def restore(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer | N
                     state.setdefault(int(index), {})[name] = torch.from_numpy(saved[key])
         network.load_state_dict(weights)
         if optimiser:
-            optimiser.load_state_dict({"state": state, "param_groups": json.loads(str(saved["groups"]))})
+            groups = [group | {"step": int(saved["step"])} for group in optimiser.state_dict()["param_groups"]]
+            optimiser.load_state_dict({"state": state, "param_groups": groups})
         return int(saved["step"])
 
 

@@ -16,6 +16,7 @@ from bestshot import limits
 from bestshot.arrays import Image
 from bestshot.errors import SettingsError, SourceError
 from bestshot.runtime import Device
+from bestshot.video.drafts import Drafter
 from bestshot.video.frame import Frame
 from bestshot.video.h264 import FrameNumbers
 
@@ -27,8 +28,15 @@ _HEALS_AFTER = 300
 
 
 class DecodedFrame(Frame):
-    def __init__(self, frame: av.VideoFrame, pixel_aspect: Fraction, damaged: bool) -> None:
-        self._frame, self._pixel_aspect, self.damaged = frame, pixel_aspect, damaged
+    def __init__(
+        self, frame: av.VideoFrame, pixel_aspect: Fraction, rotation: int, damaged: bool, drafter: Drafter | None
+    ) -> None:
+        self._frame, self._pixel_aspect, self._rotation, self.damaged = frame, pixel_aspect, rotation, damaged
+        self._drafter = drafter
+
+    def exact(self) -> Frame:
+        full = self._drafter and self._drafter.exact()
+        return DecodedFrame(full, self._pixel_aspect, self._rotation, self.damaged, None) if full else self
 
     @property
     def limited_range(self) -> bool:  # type: ignore[override]
@@ -57,7 +65,7 @@ class DecodedFrame(Frame):
         size = (round(width * aspect), height) if aspect >= 1 else (width, round(height / aspect))
         if size != pixels.shape[1::-1]:
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
-        turn = _TURNS.get(round(self._frame.rotation / 90) * 90 % 360)
+        turn = _TURNS.get(self._rotation)
         return pixels if turn is None else cv2.rotate(pixels, turn)
 
 
@@ -78,7 +86,8 @@ def open_container(source: Any, device: Device, options: dict[str, str], **more:
 class Decoder:
     """Decodes a container's main video stream, and marks the frames that a loss of data has spoilt."""
 
-    def __init__(self, container: InputContainer, threads: int = 1) -> None:
+    def __init__(self, container: InputContainer, threads: int = 1, drafts: bool = False) -> None:
+        """With `drafts`, frames may be rough unless `exact` is asked of them, or of the one before, at once."""
         moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not moving:
             raise SourceError("it holds no video stream")
@@ -95,6 +104,8 @@ class Decoder:
             self._context.options["err_detect"] = "explode"
         self._numbers = FrameNumbers(self._context.extradata) if self._context.name == "h264" else None
         self._context.copy_opaque, self._unsound_packets = True, 0
+        self._drafter = Drafter(self._context) if drafts and self._numbers else None
+        self._rotation: int | None = None
         aspect = self.stream.sample_aspect_ratio
         self._pixel_aspect = aspect if aspect and 1 / 4 <= aspect <= 4 else Fraction(1)
         self.codec, self._tick = self._context.name, float(self.stream.time_base or 0)
@@ -112,15 +123,21 @@ class Decoder:
             if self._unsound_packets:
                 packet.opaque = object()  # it comes out on the packet's frame, however much later
         try:
-            frames = self._context.decode(packet)
+            if self._drafter and self._numbers:
+                for frame in self._drafter.decode(packet, packet is not None and self._numbers.is_idr):
+                    yield self._timed(frame)
+            else:
+                yield from map(self._timed, self._context.decode(packet))
         except av.FFmpegError:
             self.rejected, self._healing = self.rejected + 1, _HEALS_AFTER
-            return
-        for frame in frames:
-            if frame.is_corrupt:
-                self._healing = _HEALS_AFTER
-            else:
-                self._healing = 0 if frame.key_frame else max(self._healing - 1, 0)
-            damaged = self._healing > 0 or frame.opaque is not None
-            stamp = frame.best_effort_timestamp
-            yield DecodedFrame(frame, self._pixel_aspect, damaged), None if stamp is None else stamp * self._tick
+
+    def _timed(self, frame: av.VideoFrame) -> tuple[DecodedFrame, float | None]:
+        if frame.is_corrupt:
+            self._healing = _HEALS_AFTER
+        else:
+            self._healing = 0 if frame.key_frame else max(self._healing - 1, 0)
+        if self._rotation is None:  # drafts don't carry it
+            self._rotation = round(frame.rotation / 90) * 90 % 360
+        damaged, stamp = self._healing > 0 or frame.opaque is not None, frame.best_effort_timestamp
+        decoded = DecodedFrame(frame, self._pixel_aspect, self._rotation, damaged, self._drafter)
+        return decoded, None if stamp is None else stamp * self._tick

@@ -27,6 +27,10 @@ class Frame(ABC):
     def bgr(self) -> Image:
         """A new (height, width, 3) array."""
 
+    def exact(self) -> "Frame":
+        """The frame at its full quality. A source may save work on the frames of which nobody asks this."""
+        return self
+
     def kept(self) -> "Frame":
         """A frame with the same pixels that stays valid after the call that it was passed to."""
         return self

@@ -30,6 +30,8 @@ class FrameNumbers:
         self._bits = 0
         self._last: int | None = None
         self._after_intra = False
+        self.is_idr = False
+        """Whether the latest packet starts afresh, so that nothing after it needs anything before it."""
         self._length_size = 0
         if extradata and extradata[0] == 1 and len(extradata) > 8:  # MP4's form, where units have lengths
             self._length_size = (extradata[4] & 3) + 1
@@ -39,12 +41,14 @@ class FrameNumbers:
             self.follows_a_gap(extradata)
 
     def follows_a_gap(self, packet: bytes) -> bool:
+        self.is_idr = False
         with suppress(ValueError, IndexError):
             for start in self._units(packet):
                 kind = packet[start] & 31
                 if kind == _SPS:
                     self._read_sequence(_Bits(packet[start + 1 : start + 600]))
                 elif kind in (_SLICE, _IDR) and self._bits:
+                    self.is_idr = kind == _IDR
                     return self._read_slice(_Bits(packet[start + 1 : start + 13]), kind, packet[start] >= 32)
         return False
 

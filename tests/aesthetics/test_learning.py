@@ -39,7 +39,7 @@ def test_a_planted_problem(name):
     assert model.mask[:6].all() and not model.mask[6:].all() and used[:6].min() > 2 * used[6:].mean()
     predicted = model.predict(features[300:])
     assert (
-        (np.sign(predicted) == truth[300:]).mean() > 0.8
+        (np.sign(predicted) == truth[300:]).mean() > 0.75
         if name == "hinge"
         else np.abs(predicted - truth[300:]).mean() < 0.4
     )

@@ -94,6 +94,20 @@ def test_a_change_of_size_within_a_track(clip, tmp_path):
     assert first.last_seen < 3.7 and second.first_seen < 4 and second.last_seen > 6.5
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.h264"])
+def test_a_draft_can_always_be_had_in_full(clip, tmp_path, name, threads):
+    ffmpeg("-i", clip, "-c", "copy", tmp_path / name)
+    with VideoFile(tmp_path / name) as video:
+        expected = [(frame.grey.tobytes(), time) for frame, time in video.frames()]
+    asked, rough = {0, 37, 38, 74, 100, 123, 173}, []
+    with VideoFile(tmp_path / name, threads=threads, drafts=True) as video:
+        for index, ((frame, time), (pixels, true_time)) in enumerate(zip(video.frames(), expected, strict=True)):
+            rough += [index] * (frame.grey.tobytes() != pixels)
+            assert time == true_time and (index not in asked or frame.exact().grey.tobytes() == pixels)
+    assert rough == [*range(25, 38), *range(50, 75), *range(100, 101), *range(125, 174)] and not video.problems
+
+
 def times(path, **options):
     with VideoFile(path, **options) as video:
         return [time for _, time in video.frames()], video.problems

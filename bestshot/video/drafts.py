@@ -1,0 +1,72 @@
+"""Decodes H.264 without its deblocking filter while nobody is in view, which saves a fifth of the time.
+
+Such a draft is good enough to notice a face. When one is noticed, the pictures since the last IDR are decoded again in
+full, so nothing but the search ever sees a draft.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import av
+
+_LONGEST_RUN = 128
+"""Drafts drift further with every picture, and catching up costs more, so streams with rarer IDRs get none."""
+
+
+class Drafter:
+    def __init__(self, exact: av.VideoCodecContext) -> None:
+        self._exact, self._rough = exact, av.CodecContext.create("h264", "r")
+        self._rough.extradata, self._rough.copy_opaque = exact.extradata, exact.copy_opaque
+        self._rough.thread_type, self._rough.thread_count = "FRAME", exact.thread_count
+        self._rough.options = exact.options | {"skip_loop_filter": "all"}
+        self._packets: list[av.Packet[Any] | None] = []
+        self._ready: deque[av.VideoFrame] = deque()
+        self._shown = 0
+        self._wanted, self._one_decoder = True, False
+        self.drafting = False
+
+    def decode(self, packet: "av.Packet[Any] | None", starts_afresh: bool) -> Iterator[av.VideoFrame]:
+        if starts_afresh and self._shown:
+            # Drained first, so that the choice rests on the same frame with any number of threads.
+            with suppress(av.FFmpegError):
+                yield from self._feed(None)
+            self._context.flush_buffers()
+            # New parameters in the container reach only the decoder that gets this packet.
+            self._one_decoder = self._one_decoder or bool(packet and packet.has_sidedata("new_extradata"))
+            self.drafting = not (self._wanted or self._one_decoder) and self._shown <= _LONGEST_RUN
+            self._packets, self._shown = [], 0
+        elif self.drafting and self._shown > _LONGEST_RUN:
+            self.exact()
+        yield from self._feed(packet)
+
+    def exact(self) -> av.VideoFrame | None:
+        """Ask for full decoding from here on. If the latest frame was a draft, this returns it in full."""
+        self._wanted = True
+        if not self.drafting:
+            return None
+        self._rough.flush_buffers()
+        self._ready.clear()
+        self.drafting, latest, count = False, None, 0
+        for packet in self._packets:
+            with suppress(av.FFmpegError):  # it was reported the first time
+                for frame in self._exact.decode(packet):
+                    count += 1
+                    if count > self._shown:
+                        self._ready.append(frame)
+                    elif count == self._shown:
+                        latest = frame
+        return latest
+
+    @property
+    def _context(self) -> av.VideoCodecContext:
+        return self._rough if self.drafting else self._exact
+
+    def _feed(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame]:
+        if self.drafting:
+            self._packets.append(packet)
+        self._ready.extend(self._context.decode(packet))
+        while self._ready:
+            self._shown, self._wanted = self._shown + 1, False
+            yield self._ready.popleft()
