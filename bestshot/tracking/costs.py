@@ -9,6 +9,8 @@ from bestshot.tracking.track import Sighting, Track
 
 ANYWHERE = 8.0
 """The cost of a move that motion cannot explain, such as one across a cut."""
+_ALIKE = 0.5
+"""The cosine above which two looks speak for one person."""
 _FRESH = 0.5
 """Seconds over which a face stops looking just as it did, and only looks like the same person."""
 
@@ -26,8 +28,9 @@ def motion_costs(tracks: Sequence[Track], places: Array) -> Array:
 def look_costs(tracks: Sequence[Track], sightings: Sequence[Sighting], time: float) -> Array:
     """For each track and each sighting at `time`, by the track's latest look or its mean one.
 
-    From one frame to the next, a clear face has a cosine of about 0.9 to itself and 0.4 to others. Both the cosine
-    that says nothing and the weight of any other fall with the poorer face's clarity, and with the time between them.
+    Strangers have a cosine of about 0.3. A face has 0.9 to itself a frame later, but far less while it turns or walks
+    through a patch of sun, so it is judged by its own recent steadiness. The verdict weighs less the poorer either face
+    is, and the more time lies between them.
     """
     looks = np.array([track.latest.look for track in tracks])
     if not looks.any():
@@ -35,8 +38,10 @@ def look_costs(tracks: Sequence[Track], sightings: Sequence[Sighting], time: flo
     seen = np.array([sighting.look for sighting in sightings]).T
     likeness = np.maximum(looks @ seen, np.array([track.look for track in tracks]) @ seen)
     clarity = np.minimum.outer([track.latest.clarity for track in tracks], [each.clarity for each in sightings])
-    trust = clarity * freshness(time - np.array([[track.last_seen] for track in tracks]))
-    return np.asarray(np.maximum((0.42 + 0.33 * trust - likeness) * (7 + 45 * trust**2), -4))
+    fresh = freshness(time - np.array([[track.last_seen] for track in tracks]))
+    expected = 0.4 + fresh * (np.array([[track.steadiness] for track in tracks]) - 0.77)
+    unlike = np.maximum(expected - likeness, 0) - np.maximum(likeness - np.maximum(expected, _ALIKE), 0)
+    return np.asarray(np.maximum(unlike * (7 + 45 * (clarity * fresh) ** 2), -4))
 
 
 def absence_costs(lost: Sequence[Track], sighting: Sighting, time: float) -> Array:
@@ -55,7 +60,7 @@ def identity_cost(earlier: Track, later: Track) -> float:
     if not earlier.look.any():
         return 0.0
     weight = 6 + 14 * min(earlier.clearest.clarity, later.clearest.clarity)
-    return float((0.5 - earlier.look @ later.look) * weight)
+    return float((_ALIKE - earlier.look @ later.look) * weight)
 
 
 def freshness(gap: Array | float) -> Array:

@@ -10,7 +10,7 @@ from bestshot.boxes import centres, sides
 
 _MEMORY = 1.0
 """Seconds after which a velocity is mostly forgotten, so that a hidden face is not flung across the frame."""
-_SPEED = np.array([1.5, 1.0, 0.45])
+_SPEED = np.array([2.2, 1.1, 0.45])
 """The usual speed of a walker's face: sideways and up in its own sides a second, and of its log size."""
 _JITTER = np.array([0.08, 0.08, 0.08])
 """The detector's error and a head's bobbing, in the same units."""

@@ -31,6 +31,6 @@ def sight(faces: Detections, assessments: list[Assessment], size_wh: Array, sure
         else:
             sure = confidence >= sure_from and assessment.face > 0.5
             # A clear face proves itself at one glance. A poor one must be seen a few times.
-            evidence = sure * assessment.face * (0.25 + 2 * clarity)
+            evidence = sure * assessment.face * (0.1 + 3.5 * clarity**2)
         sightings.append(Sighting(where, assessment.appearance, clarity, evidence, sure, margin < 0, hidden))
     return sightings

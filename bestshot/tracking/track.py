@@ -41,6 +41,8 @@ class Track:
         self.clearest = sighting
         self._looks = sighting.look * sighting.clarity**2
         self.look = sighting.look
+        self.steadiness = 0.75
+        """How like itself the face has lately been from one sighting to the next."""
         self.moved = False
         self.placed = True
         """False after a cut, when the track's place says nothing of where the face is."""
@@ -56,6 +58,7 @@ class Track:
 
     def observe(self, sighting: Sighting, time: float) -> None:
         self.motion.correct(sighting.place, 1 + 6 * sighting.hidden)  # the box of half a face is off its centre
+        self.steadiness += (float(self.latest.look @ sighting.look) - self.steadiness) / 2
         self.latest, self.last_seen, self.placed = sighting, time, True
         self.evidence += sighting.evidence
         self._remember(sighting.look * sighting.clarity**2, sighting)

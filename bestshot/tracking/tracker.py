@@ -12,6 +12,8 @@ from bestshot.tracking.track import Sighting, Track
 FOLLOWED = 0.55
 """Seconds for which a missed face is still looked for, and matched frame by frame. After that it must be rejoined."""
 _MATCH_LIMIT = 6.0
+_MISSED = 1.5
+"""The added cost for a track that was not seen last time. If it fails to match, it can still be rejoined."""
 _WEAK_MATCH_LIMIT = 4.0
 _REJOIN_LIMIT = 4.0
 _REJOIN_LEAD = 1.5
@@ -43,6 +45,7 @@ class Tracker:
         if followed and sightings:
             places = np.array([sighting.place for sighting in sightings])
             costs = motion_costs(followed, places) + look_costs(followed, sightings, time)
+            costs += [[_MISSED * (track.last_seen < self._previous)] for track in followed]
             sure = np.array([sighting.sure for sighting in sightings])
             for stage, limit in ((sure, _MATCH_LIMIT), (~sure, _WEAK_MATCH_LIMIT)):
                 if stage.any():

@@ -57,6 +57,8 @@ def fit(faces: FaceSet, plan: Plan, checkpoint: Path) -> RankerNetwork:
 
     loop.optimise(network, optimiser, objective, rate, plan.steps, plan.seed, checkpoint)
     calibrate(network, faces, objective.start)
+    if faces.recognisable.any() and plan.extra_heads and not plan.start:
+        whiten(network, faces)
     return network.cpu()
 
 
@@ -147,6 +149,18 @@ def outputs(network: RankerNetwork, pixels: Array, name: str) -> Array:
     with torch.no_grad():
         chunks = torch.split(torch.from_numpy(pixels[:, None]), 64)
         return torch.cat([network(chunk.to(network.gain.device).float())[name] for chunk in chunks]).cpu().numpy()
+
+
+def whiten(network: RankerNetwork, faces: FaceSet) -> None:
+    """Shrink the appearance vector along the directions in which one person's faces differ, such as pose and light."""
+    rows = np.random.default_rng(0).choice(len(faces), 12_000, p=faces.weight / faces.weight.sum())
+    looks = unit(outputs(network, faces.pixels[rows], "appearance"))
+    within = np.concatenate([looks[own] - looks[own].mean(axis=0) for own in members(faces.person[rows])])
+    variances, directions = np.linalg.eigh(within.T @ within)
+    matrix = torch.from_numpy(directions / np.sqrt(variances / variances.mean() + 0.3)).T.to(network.gain)
+    with torch.no_grad():
+        for parameter in (network.heads.weight, network.heads.bias):
+            parameter[-APPEARANCE:] = matrix @ parameter[-APPEARANCE:]
 
 
 def calibrate(network: RankerNetwork, faces: FaceSet, start: RankerNetwork | None = None) -> None:
