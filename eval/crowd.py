@@ -3,18 +3,22 @@
 python -m eval.crowd [SETTING=VALUE ...]
 """
 
+import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 import bestshot
 from bestshot.arrays import Array
 from bestshot.boxes import iou
+from eval.tables import table
 from models.sets import shared
 
 FRAMES = 806
@@ -70,15 +74,24 @@ def count(shots: Iterable[tuple[int, Array]]) -> tuple[int, int]:
     return people, sum(person is not None or float(x) >= _REFLECTIONS_LEFT_OF for person, x in owners) - people
 
 
-def main(arguments: list[str]) -> None:
-    settings = bestshot.Settings.checked(dict(argument.split("=") for argument in arguments))
-    print("| Clip | People of 24 | Surplus |\n|---|---|---|")
+def copies(settings: bestshot.Settings) -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as folder:
         for name, copy in {"as it is": Copy(""), **COPIES}.items():
             path = make(copy, Path(folder, "copy.mp4")) if copy.filter else clip()
-            people, surplus = count(copy.to_original(s.frame, np.array(s.box)) for s in bestshot.select(path, settings))
-            print(f"| {name} | {people} | {surplus} |", flush=True)
+            yield [name, *count(copy.to_original(s.frame, np.array(s.box)) for s in bestshot.select(path, settings))]
+
+
+def other_clips(settings: bestshot.Settings) -> Iterator[list[object]]:
+    """They have no labels, so the shots are counted beside those with YuNet."""
+    os.environ["BESTSHOT_MODELS"] = str(shared() / "models")
+    for path in sorted((shared() / "data").glob("[av]*/*")):
+        if path.suffix != ".csv":
+            yield [path.name, *(len(list(bestshot.select(path, settings, detector=d))) for d in ("builtin", "yunet"))]
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    cv2.setNumThreads(1)
+    warnings.simplefilter("ignore")
+    chosen = bestshot.Settings.checked(dict(argument.split("=") for argument in sys.argv[1:]))
+    table("crowd.mp4", ["Copy", "People of 24", "Surplus"], copies(chosen))
+    table("Shots by detector", ["Clip", "builtin", "yunet"], other_clips(chosen))
