@@ -21,8 +21,9 @@ from examples import demo
 
 
 def caption(image: Image, text: str, at: tuple[int, int], size: float = 0.55) -> Image:
-    for colour, weight in ((0, 3), (255, 1)):
-        cv2.putText(image, text, at, cv2.FONT_HERSHEY_SIMPLEX, size, (colour,) * 3, weight, cv2.LINE_AA)
+    (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
+    cv2.rectangle(image, (at[0] - 2, at[1] - height - 2), (at[0] + width + 1, at[1] + 3), (0, 0, 0), -1)
+    cv2.putText(image, text, at, cv2.FONT_HERSHEY_SIMPLEX, size, (255, 255, 255), 1, cv2.LINE_AA)
     return image
 
 

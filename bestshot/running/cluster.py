@@ -3,6 +3,7 @@
 import logging
 import os
 import queue
+import signal
 import threading
 from collections import Counter
 from collections.abc import Generator
@@ -44,10 +45,12 @@ class Cluster:
     def __init__(self, address: str) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         self._ray = ray = require("ray", "ray")
+        on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise SettingsError(f"--ray: cannot join the cluster at {address} ({str(error).splitlines()[0]})") from None
+        signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would exit without finishing open tracks
         self.cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
         self._actors = ray.remote(_Worker)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()

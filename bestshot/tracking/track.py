@@ -31,6 +31,10 @@ class Sighting:
     hidden: float = 0.0
     """The share of the face that is out of sight."""
 
+    @property
+    def is_sliver(self) -> bool:
+        return self.hidden > 0.25 and self.clarity < 0.2
+
 
 class Track:
     def __init__(self, sighting: Sighting, time: float, agility: float) -> None:

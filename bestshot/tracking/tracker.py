@@ -7,7 +7,7 @@ import numpy as np
 
 from bestshot.arrays import Array
 from bestshot.tracking.costs import ANYWHERE, absence_costs, identity_cost, look_costs, motion_costs
-from bestshot.tracking.track import Sighting, Track
+from bestshot.tracking.track import Sighting, Track, distance
 
 FOLLOWED = 0.55
 """Seconds for which a missed face is still looked for, and matched frame by frame. After that it must be rejoined."""
@@ -54,7 +54,7 @@ class Tracker:
                         owners[columns[row]], costs[row] = followed[row], 1e3
                         followed[row].observe(sightings[columns[row]], time)
         for index, sighting in enumerate(sightings):
-            if owners[index] is None and sighting.sure:
+            if owners[index] is None and sighting.sure and not _other_half(sighting, owners):
                 owners[index] = self._start(sighting, time)
         for track in owners:
             if track and track.earlier:  # faces seen at the same time are different people
@@ -140,6 +140,12 @@ class Tracker:
         """The picture is suddenly another one."""
         for track in self.tracks:
             track.placed = False
+
+
+def _other_half(sighting: Sighting, seen: list[Track | None]) -> bool:
+    """Whether this may be the rest of a face that shows on both sides of a post."""
+    slivers = [track.latest for track in seen if track and track.latest.is_sliver]
+    return sighting.is_sliver and any(distance(other.place, sighting.place) < 1.5 for other in slivers)
 
 
 def _rejoin_cost(earlier: Track, later: Track, time: float) -> float:

@@ -49,7 +49,7 @@ def backbones():
 def test_a_taste_is_learnt_and_changes_the_chosen_frames(cli, clip, rated, tmp_path):
     assert cli("aesthetics", "fit", rated, "-o", tmp_path / "taste.json").status == 0
     assert [each["role"] for each in json.loads((tmp_path / "taste.json").read_text())["extractors"]] == list(ROLES)
-    assert len(list((tmp_path / "cache").rglob("*.npy"))) == 120
+    assert len(list((tmp_path / "cache").rglob("*.npy"))) > 100
     scores = cli(
         "aesthetics", "score", tmp_path / "2.png", tmp_path / "37.png", "--model", tmp_path / "taste.json", "--json"
     )

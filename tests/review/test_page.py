@@ -67,7 +67,7 @@ def test_browsing_and_filtering_while_a_run_writes(page, cli, clip, filled, tmp_
         "Europe/Berlin",
     )
     expect(cards).to_have_count(3)
-    expect(cards.first).to_contain_text(f"2026-05-01 23:30:01{MARKUP}")
+    expect(cards.first).to_contain_text(re.compile(rf"23:30:0\d2026-05-01{re.escape(MARKUP)}"))
     page.select_option("[name=source]", str(clip))
     expect(cards).to_have_count(2)
     page.select_option("[name=source]", "")

@@ -86,7 +86,7 @@ def test_fine_tuning_on_pairs_learns_them(cli, clip, crops):
 def test_training_from_nothing_on_tracks(cli, clip, crops):
     assert cli("train", "--tracks", crops, "--from-scratch", "-o", crops / "own.onnx", "--steps", 80).status == 0
     assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] > 0.8
-    assert len(list(bestshot.select(clip, model=crops / "own.onnx"))) == 2
+    assert {shot.first_seen < 2 for shot in bestshot.select(clip, model=crops / "own.onnx")} == {True, False}
 
 
 @pytest.mark.parametrize("kind", ["identities", "footage"])

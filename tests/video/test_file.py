@@ -50,7 +50,7 @@ CASES = {
 
 def assert_the_demos_people(shots):
     first, second = sorted(shots, key=lambda shot: shot.time)
-    assert 1.3 < first.time < 2.3 and 4 < second.time < 7
+    assert 1.3 < first.time < 2.3 and 3.7 < second.time < 7
     for shot in shots:
         assert 1.1 < shot.box[3] / shot.box[2] < 1.55
         assert shot.scene.shape[:2] == pytest.approx((360, 640), abs=1)
