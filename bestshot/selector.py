@@ -37,7 +37,7 @@ _USUAL_INTERVAL = 1 / 25
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    """A face in the latest frame."""
+    """A face in the latest frame. Weak detections, which only keep a track alive, are left out."""
 
     track: Track
     box_xywh: Array
@@ -168,7 +168,8 @@ class Selector:
                 self._visits[track] = Visit(name, self._source, self._time, settings, self._networks.taste)
             visit, box = self._visits[track], faces.box_xywh[row]
             visit.last_seen = self._time
-            self.seen.append(Seen(track, box, float(faces.confidence[row]), assessment.quality))
+            if faces.track is not None or faces.confidence[row] >= self._networks.finder.detector.sure:
+                self.seen.append(Seen(track, box, float(faces.confidence[row]), assessment.quality))
             if box[2] < settings.min_face or not (trusted or assessment.face > 0.5):
                 continue
             if not in_zone[row]:

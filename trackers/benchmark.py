@@ -61,7 +61,7 @@ def against_peers(python: str, folder: Path) -> Iterator[list[object]]:
             for index, (frame, seconds) in enumerate(video.frames()):
                 if index in frames:
                     selector.update(frame, seconds, found[index])
-                    log.add(index // stride, seconds, selector.seen)
+                    log.add(selector)
         selector.flush()
         results = {"bestshot": log.rows()}
         np.save(folder / "in.npy", np.vstack([_rows(number, found[index]) for number, index in enumerate(frames)]))
@@ -99,9 +99,9 @@ def presets(folder: Path) -> Iterator[list[object]]:
                 time.process_time(),
             )
             with VideoFile(clips[name]) as video:
-                for index, (frame, seconds) in enumerate(video.frames()):
+                for frame, seconds in video.frames():
                     shots += selector.update(frame, seconds)
-                    log.add(index, seconds, selector.seen)
+                    log.add(selector)
             people, surplus = crowd.count(copy.to_original(s.frame, np.array(s.box)) for s in shots + selector.flush())
             cpu = time.process_time() - start
             moved = [(copy.to_original(int(row[0]), row[2:6]), row[1]) for row in log.rows()]

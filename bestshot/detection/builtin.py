@@ -20,6 +20,7 @@ UNIT = 16
 LARGEST = 96
 """The network knows faces up to this side; larger ones are found in the pyramid's next level."""
 _PYRAMID_STEP = 4
+_CONTRAST = 35
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -33,7 +34,7 @@ class BuiltinDetector:
             raise SettingsError(f"{model}: not a model for the builtin detector")
 
     def detect(self, images: Array, floor: float) -> list[Detections]:
-        maps = self._network(padded(images, 2 * STRIDE)[:, None])["map"]
+        maps = self._network(padded(np.array([_with_contrast(image) for image in images]), 2 * STRIDE)[:, None])["map"]
         found = decode(maps, floor)
         height, width = images.shape[1:]
         if min(height, width) > LARGEST:
@@ -46,6 +47,15 @@ class BuiltinDetector:
                     [fine[sides(fine.box_xywh) < 1.15 * LARGEST], coarse[sides(coarse.box_xywh) > 0.7 * LARGEST]]
                 )
         return [faces.distinct() for faces in found]
+
+
+def _with_contrast(image: Array) -> Array:
+    """A dim or flat image, stretched. In 8 bits, the network would round its faint edges away."""
+    level, spread = (value.item() for value in cv2.meanStdDev(image))
+    if spread >= _CONTRAST:
+        return image
+    gain = min(_CONTRAST / max(spread, 1), 4)
+    return cv2.addWeighted(image, gain, image, 0, min(gain * level, max(level, 110)) - gain * level)
 
 
 def _halved(image: Array) -> Array:

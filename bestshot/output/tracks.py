@@ -10,23 +10,24 @@ import numpy as np
 
 from bestshot.arrays import Array, Image
 from bestshot.files import replacing
-from bestshot.selector import Seen
+from bestshot.selector import Selector
 from bestshot.tracking.track import Track
-from bestshot.tracking.tracker import FOLLOWED
 
 
 class TrackLog:
     def __init__(self) -> None:
         self._sightings: dict[Track, list[list[float]]] = {}
 
-    def add(self, frame: int, time: float, seen: Iterable[Seen]) -> None:
-        for face in seen:
+    def add(self, selector: Selector) -> None:
+        """Note the faces in the selector's latest frame."""
+        frame, look = selector.frames - 1, selector.analysed
+        for face in selector.seen:
             self._sightings.setdefault(face.track, []).append(
-                [frame, time, *face.box_xywh, face.confidence, face.quality]
+                [frame, look, *face.box_xywh, face.confidence, face.quality]
             )
 
     def rows(self) -> Array:
-        """Frame, track, box, confidence and quality. Frames between two looks at a face are interpolated."""
+        """Frame, track, box, confidence and quality. Frames that were not analysed are interpolated."""
         visits: dict[Track, list[list[float]]] = {}
         for track, sightings in self._sightings.items():
             while track.part_of:
@@ -36,7 +37,7 @@ class TrackLog:
         rows = [np.empty((0, 8))]
         for number, sightings in enumerate(visits.values(), 1):
             known = np.array(sorted(sightings))
-            for run in np.split(known, np.flatnonzero(np.diff(known[:, 1]) > FOLLOWED) + 1):
+            for run in np.split(known, np.flatnonzero(np.diff(known[:, 1]) > 1) + 1):
                 frames = np.arange(run[0, 0], run[-1, 0] + 1)
                 values = [np.interp(frames, run[:, 0], column) for column in run[:, 2:].T]
                 rows.append(np.column_stack([frames, np.full(len(frames), number), *values]))

@@ -100,7 +100,7 @@ def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator
         while shots:
             yield _packed(job, shots.pop(0), job.folder)
         if tracks:
-            tracks.add(selector.frames - 1, selector.time, selector.seen)
+            tracks.add(selector)
         if time.monotonic() - pulsed > _PULSE:
             pulsed = time.monotonic()
             yield Progress(analysis.reader.done)
