@@ -33,6 +33,8 @@ from bestshot.video.frame import ArrayFrame, Frame
 from bestshot.visit import Visit
 
 _USUAL_INTERVAL = 1 / 25
+_SPARSE = 0.15
+"""Frames further apart than this are all scanned: a face can outrun its window, and there is little to decode."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,8 @@ class Selector:
         frame = frame if isinstance(frame, Frame) else ArrayFrame(frame)
         if not self._time <= time < math.inf:
             raise ValueError(f"time must be finite and must not run backwards: {time} came after {self._time}")
+        if time - self._time > _SPARSE:
+            self._search.scan_next()
         # Frames that share a timestamp still show things moving.
         self._clock = self._clock + _USUAL_INTERVAL if time == self._time else max(time, self._clock)
         self._start, self._time, self.seen = self._start if self.analysed else time, time, []

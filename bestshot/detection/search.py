@@ -31,13 +31,19 @@ class Search:
         self._finder, self._scale = finder, SCANNED_WIDTH / min_face
         self._scans, self._sweeps = Schedule(scan_rate), Schedule(_SWEEP_RATE)
         self._scanned: Thumbnail | None = None
+        self._hurried = False
+
+    def scan_next(self) -> None:
+        """Scan at the next look, whatever the schedule says."""
+        self._hurried = True
 
     def start_afresh(self) -> None:
         self._scanned = None
 
     def propose(self, image: Image, thumbnail: Thumbnail, time: float) -> Detections:
         """Faces that may be new: from where the picture changed since the last scan, or now and then from all of it."""
-        scan, sweep = self._scans.due(time), self._sweeps.due(time)
+        scan, sweep = self._scans.due(time) or self._hurried, self._sweeps.due(time)
+        self._hurried = False
         if sweep or self._scanned is None:
             self._scanned = thumbnail
             return self._finder.scan(image, max(self._scale, min(_SWEEP_SIDE / max(image.shape), 1.5)))
