@@ -12,11 +12,13 @@ import cv2
 import numpy as np
 from scipy.stats import spearmanr
 
+import bestshot
 from bestshot.aesthetics import protocol
 from bestshot.aesthetics.ratings import Rated
-from bestshot.arrays import Image
+from bestshot.arrays import Array, Image
 from bestshot.shot import crop_bounds
 from bestshot.training import degrade
+from bestshot.video.frame import as_grey
 from eval import crowd
 from eval.measure import BESTSHOT, measure
 from eval.parts import run_parts
@@ -117,20 +119,20 @@ def tastes(folder: Path, work: Path) -> None:
             if "and" in name
             else f"{outranks(scores[truth == 1], scores[truth == 0]):.1%} of pairs"
         )
-        usual, tasted = (
-            {shot["id"]: shot for shot in measure(*BESTSHOT, "run", crowd.clip(), "-o", "OUT", "--json", *more).records}
-            for more in ([], ["--rank-by", scorer])
+        usual, tasted = (list(bestshot.select(crowd.clip(), rank_by=file, margin=0)) for file in (None, scorer))
+        moved = f"{sum(a.frame != b.frame for a, b in zip(usual, tasted, strict=True))} of {len(usual)}"
+        gains = np.exp(
+            np.mean([np.log(_looks(b.face) / _looks(a.face)) for a, b in zip(usual, tasted, strict=True)], 0)
         )
-        moved = f"{sum(usual[key]['frame'] != tasted[key]['frame'] for key in usual)} of {len(usual)}"
-        gain = np.mean(
-            [tasted[key]["attributes"]["sharpness"] - usual[key]["attributes"]["sharpness"] for key in usual]
-        )
-        rows.append([name, len(training), f"{fit.wall:.0f}", figure, moved, f"{gain:+.1f}"])
-    table(
-        "Planted tastes",
-        ["Taste", "Ratings", "`fit`, s", "Unseen images", "Shots changed on crowd.mp4", "Their sharpness"],
-        rows,
-    )
+        rows.append([name, len(training), f"{fit.wall:.0f}", figure, moved, *(f"{gain - 1:+.0%}" for gain in gains)])
+    columns = ["Taste", "Ratings", "`fit`, s", "Unseen images", "Shots changed on crowd.mp4", "Detail", "Brightness"]
+    table("Planted tastes", columns, rows)
+
+
+def _looks(face: Image) -> Array:
+    """The spread of the Laplacian at one size, and the mean."""
+    grey = cv2.resize(as_grey(face), (96, 96))
+    return np.array([cv2.Laplacian(grey, cv2.CV_32F).std(), grey.mean()])
 
 
 def speed(_folder: Path, _work: Path) -> None:

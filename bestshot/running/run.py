@@ -22,6 +22,8 @@ from bestshot.runtime import usable_cores
 from bestshot.site import Site
 
 _RETENTION_INTERVAL = 30.0
+_DECODING_THREADS = 7
+"""Each holds a frame in hand, and it takes this many to keep decoding while a burst of analysis runs."""
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +102,7 @@ def _supervise(
 ) -> None:
     files, cameras = result.outcomes[: len(sources.recordings)], result.outcomes[len(sources.recordings) :]
     spare = workers // max(len(files) + len(cameras), 1) if decode_threads else 1
-    threads = min(spare + 1, 4) if spare > 1 else 1
+    threads = _DECODING_THREADS if spare > 1 else 1
 
     def guarded(outcome: Outcome, task: Callable[..., None], *arguments: object) -> None:
         try:

@@ -17,15 +17,14 @@ _LONGEST_RUN = 128
 
 class Drafter:
     def __init__(self, exact: av.VideoCodecContext) -> None:
-        self._exact, self._rough = exact, av.CodecContext.create("h264", "r")
-        self._rough.extradata, self._rough.copy_opaque = exact.extradata, exact.copy_opaque
-        self._rough.thread_type, self._rough.thread_count = "FRAME", exact.thread_count
-        self._rough.options = exact.options | {"skip_loop_filter": "all"}
+        self._exact, self._options = exact, exact.options | {"skip_loop_filter": "all"}
+        self._threads = exact.thread_count
+        self._rough: av.VideoCodecContext | None = None
+        """There only while drafting, as its frames take as much memory as the other decoder's."""
         self._packets: list[av.Packet[Any] | None] = []
         self._ready: deque[av.VideoFrame] = deque()
         self._shown = 0
         self._wanted, self._one_decoder = True, False
-        self.drafting = False
 
     def decode(self, packet: "av.Packet[Any] | None", starts_afresh: bool) -> Iterator[av.VideoFrame]:
         if starts_afresh and self._shown:
@@ -35,20 +34,20 @@ class Drafter:
             self._context.flush_buffers()
             # New parameters in the container reach only the decoder that gets this packet.
             self._one_decoder = self._one_decoder or bool(packet and packet.has_sidedata("new_extradata"))
-            self.drafting = not (self._wanted or self._one_decoder) and self._shown <= _LONGEST_RUN
+            drafting = not (self._wanted or self._one_decoder) and self._shown <= _LONGEST_RUN
+            self._rough = (self._rough or self._open_rough()) if drafting else None
             self._packets, self._shown = [], 0
-        elif self.drafting and self._shown > _LONGEST_RUN:
+        elif self._rough and self._shown > _LONGEST_RUN:
             self.exact()
         yield from self._feed(packet)
 
     def exact(self) -> av.VideoFrame | None:
         """Ask for full decoding from here on. If the latest frame was a draft, this returns it in full."""
         self._wanted = True
-        if not self.drafting:
+        if not self._rough:
             return None
-        self._rough.flush_buffers()
         self._ready.clear()
-        self.drafting, latest, count = False, None, 0
+        self._rough, latest, count = None, None, 0
         for packet in self._packets:
             with suppress(av.FFmpegError):  # it was reported the first time
                 for frame in self._exact.decode(packet):
@@ -61,10 +60,16 @@ class Drafter:
 
     @property
     def _context(self) -> av.VideoCodecContext:
-        return self._rough if self.drafting else self._exact
+        return self._rough or self._exact
+
+    def _open_rough(self) -> av.VideoCodecContext:
+        rough = av.CodecContext.create("h264", "r")
+        rough.extradata, rough.copy_opaque, rough.options = self._exact.extradata, True, dict(self._options)
+        rough.thread_type, rough.thread_count = "FRAME", self._threads
+        return rough
 
     def _feed(self, packet: "av.Packet[Any] | None") -> Iterator[av.VideoFrame]:
-        if self.drafting:
+        if self._rough:
             self._packets.append(packet)
         self._ready.extend(self._context.decode(packet))
         while self._ready:
