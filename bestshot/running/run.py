@@ -1,6 +1,8 @@
 """A whole run: files a few at a time, cameras all at once, and the services beside them."""
 
+import ctypes
 import logging
+import platform
 import threading
 import time
 from collections.abc import Callable
@@ -21,8 +23,9 @@ from bestshot.running.sources import Sources
 from bestshot.runtime import usable_cores
 from bestshot.site import Site
 
+_M_ARENA_MAX = -8
 _RETENTION_INTERVAL = 30.0
-_DECODING_THREADS = 7
+_DECODING_THREADS = 5
 """Each holds a frame in hand, and it takes this many to keep decoding while a burst of analysis runs."""
 
 log = logging.getLogger(__name__)
@@ -36,6 +39,12 @@ class Result:
     deleted: int = 0
 
 
+def _share_heaps() -> None:
+    """glibc gives each thread a heap of its own, and the frames freed in each add up to tens of megabytes."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, max(usable_cores() // 2, 1))
+
+
 def run(
     sources: Sources,
     site: Site,
@@ -46,6 +55,7 @@ def run(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Result:
+    _share_heaps()
     for _, settings in (*sources.recordings, *sources.cameras):  # a wrong model fails before anything is written
         if not ray:
             load_networks(settings)
