@@ -21,7 +21,7 @@ from models import sets
 
 DECODE = """import av, sys
 with av.open(sys.argv[1]) as container:
-    container.streams.video[0].thread_count = 1
+    container.streams.video[0].cctx.thread_count = 1
     for frame in container.decode(video=0): pass"""
 API = "import bestshot, sys; print(len(list(bestshot.select(sys.argv[1]))))"
 

@@ -69,7 +69,7 @@ def write_clip(path: Path, images: Iterable[Image]) -> Path:
         stream = container.add_stream("libx264", FPS, options={"crf": "20", "preset": "veryfast", "g": str(FPS)})
         for index, image in enumerate(images):
             if not index:
-                stream.height, stream.width = image.shape[:2]
+                stream.cctx.height, stream.cctx.width = image.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         container.mux(stream.encode(None))
     return path

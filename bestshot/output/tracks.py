@@ -56,7 +56,7 @@ def write_video(rows: Array, frames: Iterable[tuple[Image, float]], path: Path) 
         stream = container.add_stream("libx264", options={"preset": "veryfast", "crf": "22"}, time_base=tick)
         for index, (image, time) in enumerate(frames):
             if not index:
-                stream.height, stream.width = (side + side % 2 for side in image.shape[:2])
+                stream.cctx.height, stream.cctx.width = (side + side % 2 for side in image.shape[:2])
             for row in rows[rows[:, 0].searchsorted(index) : rows[:, 0].searchsorted(index, "right")]:
                 _draw(image, int(row[1]), row[2:6], row[7])
             frame = av.VideoFrame.from_ndarray(image, "bgr24")

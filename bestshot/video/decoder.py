@@ -1,7 +1,6 @@
 """From packets to upright lazy frames, for files and cameras alike."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -29,7 +28,7 @@ _HEALS_AFTER = 300
 
 class DecodedFrame(Frame):
     def __init__(
-        self, frame: av.VideoFrame, pixel_aspect: Fraction, rotation: int, damaged: bool, drafter: Drafter | None
+        self, frame: av.VideoFrame, pixel_aspect: float, rotation: int, damaged: bool, drafter: Drafter | None
     ) -> None:
         self._frame, self._pixel_aspect, self._rotation, self.damaged = frame, pixel_aspect, rotation, damaged
         self._drafter = drafter
@@ -75,9 +74,7 @@ def open_container(source: Any, device: Device, options: dict[str, str], **more:
     accelerator = HWAccel("cuda", allow_software_fallback=False) if device == "cuda" else None
     options = options | _LIMIT  # probing decodes too
     try:
-        container: InputContainer = av.open(
-            source, "r", options=options, metadata_errors="replace", hwaccel=accelerator, **more
-        )
+        container: InputContainer = av.open(source, "r", options=options, hwaccel=accelerator, **more)
     except RuntimeError:
         raise SourceError("the GPU cannot decode this video") from None
     return container
@@ -91,12 +88,12 @@ class Decoder:
         moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not moving:
             raise SourceError("it holds no video stream")
-        decodable = [stream for stream in moving if stream.codec_context]
+        decodable = [stream for stream in moving if stream.cctx]
         if not decodable:
             raise SourceError("PyAV has no decoder for its video")
-        self.stream = max(decodable, key=lambda stream: stream.width * stream.height)
-        self._context = self.stream.codec_context
-        if self.stream.width * self.stream.height > limits.FRAME_PIXELS:
+        self.stream = max(decodable, key=lambda stream: stream.cctx.width * stream.cctx.height)
+        self._context = self.stream.cctx
+        if self._context.width * self._context.height > limits.FRAME_PIXELS:
             raise SourceError(f"its frames are larger than the limit of {limits.FRAME_PIXELS:,} pixels")
         self._context.thread_type, self._context.thread_count = "FRAME", threads
         self._context.options = dict(_LIMIT)
@@ -106,8 +103,8 @@ class Decoder:
         self._context.copy_opaque, self._unsound_packets = True, 0
         self._drafter = Drafter(self._context) if drafts and self._numbers else None
         self._rotation: int | None = None
-        aspect = self.stream.sample_aspect_ratio
-        self._pixel_aspect = aspect if aspect and 1 / 4 <= aspect <= 4 else Fraction(1)
+        aspect = float(self.stream.sample_aspect_ratio or 1)
+        self._pixel_aspect = aspect if 1 / 4 <= aspect <= 4 else 1.0
         self.codec, self._tick = self._context.name, float(self.stream.time_base or 0)
         self._healing = 0
         self.rejected = 0

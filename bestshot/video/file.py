@@ -51,7 +51,7 @@ class VideoFile:
             bool(av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps)
             or "pipe" in container.format.name
         )
-        rate = (fps or stream.codec_context.framerate) if self._raw else stream.guessed_rate
+        rate = (fps or stream.cctx.framerate) if self._raw else stream.guessed_rate
         origin = None if self._raw or container.start_time is None else container.start_time / av.time_base
         self._timeline = Timeline(1 / float(rate or fps or DEFAULT_FPS), origin)
 
