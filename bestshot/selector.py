@@ -101,7 +101,8 @@ class Selector:
         self._start, self._time, self.seen = self._start if self.analysed else time, time, []
         frame = frame.exact() if self._visits or detections is not None else frame
         if detections is not None or self._looks.due(self._clock):
-            self._analyse(frame, detections)
+            if detections is not None or self._visits or self._search.waiting(self._clock):
+                self._analyse(frame, detections)
             self.analysed += 1
         self.frames += 1
         return self._ended(self._clock) + self._news()

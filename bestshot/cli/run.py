@@ -1,5 +1,6 @@
 """`bestshot run`"""
 
+import gc
 import signal
 import sys
 import threading
@@ -39,6 +40,7 @@ def command(
     A SOURCE is a video file, a folder of videos, a folder of frames, an rtsp://, rtsps:// or http:// address, or a
     device such as /dev/video0.
     """
+    gc.disable()  # imports leave no garbage, and looking for it takes a quarter of their time
     from bestshot.site import load_site
 
     sections = {
@@ -56,6 +58,8 @@ def command(
     from bestshot.running.run import run
     from bestshot.running.sources import gather
 
+    gc.freeze()
+    gc.enable()
     sources = gather(arguments, site)
     if not (sources.recordings or sources.cameras):
         return fail_on(sources.problems)

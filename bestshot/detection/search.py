@@ -21,9 +21,15 @@ class Schedule:
     def __init__(self, rate: float) -> None:
         self._rate, self._period = rate, -math.inf
 
+    def waiting(self, time: float) -> bool:
+        return self._period_at(time) != self._period
+
     def due(self, time: float) -> bool:
-        last, self._period = self._period, math.floor(time * self._rate + 0.02)
+        last, self._period = self._period, self._period_at(time)
         return self._period != last
+
+    def _period_at(self, time: float) -> int:
+        return math.floor(time * self._rate + 0.02)
 
 
 class Search:
@@ -36,6 +42,10 @@ class Search:
     def scan_next(self) -> None:
         """Scan at the next look, whatever the schedule says."""
         self._hurried = True
+
+    def waiting(self, time: float) -> bool:
+        """Whether `propose` would look at a frame of this time."""
+        return self._hurried or self._scans.waiting(time) or self._sweeps.waiting(time)
 
     def start_afresh(self) -> None:
         self._scanned = None

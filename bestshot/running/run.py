@@ -25,8 +25,8 @@ from bestshot.site import Site
 
 _M_ARENA_MAX = -8
 _RETENTION_INTERVAL = 30.0
-_DECODING_THREADS = 5
-"""Each holds a frame in hand, and it takes this many to keep decoding while a burst of analysis runs."""
+_CORES_FOR_A_FILE = 4
+"""With more, decoding would only wait for the analysis."""
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +112,7 @@ def _supervise(
 ) -> None:
     files, cameras = result.outcomes[: len(sources.recordings)], result.outcomes[len(sources.recordings) :]
     spare = workers // max(len(files) + len(cameras), 1) if decode_threads else 1
-    threads = _DECODING_THREADS if spare > 1 else 1
+    threads = min(max(spare, 1), _CORES_FOR_A_FILE)
 
     def guarded(outcome: Outcome, task: Callable[..., None], *arguments: object) -> None:
         try:

@@ -15,6 +15,7 @@ from bestshot import limits
 from bestshot.arrays import Image
 from bestshot.errors import SettingsError, SourceError
 from bestshot.runtime import Device
+from bestshot.video.ahead import Ahead
 from bestshot.video.drafts import Drafter
 from bestshot.video.frame import Frame
 from bestshot.video.h264 import FrameNumbers
@@ -95,13 +96,13 @@ class Decoder:
         self._context = self.stream.cctx
         if self._context.width * self._context.height > limits.FRAME_PIXELS:
             raise SourceError(f"its frames are larger than the limit of {limits.FRAME_PIXELS:,} pixels")
-        self._context.thread_type, self._context.thread_count = "FRAME", threads
+        self._codec = Ahead(self._context, threads)
         self._context.options = dict(_LIMIT)
         if self._context.name == "hevc":  # or it drops the frames that lack a reference in silence
             self._context.options["err_detect"] = "explode"
         self._numbers = FrameNumbers(self._context.extradata) if self._context.name == "h264" else None
-        self._context.copy_opaque, self._unsound_packets = True, 0
-        self._drafter = Drafter(self._context) if drafts and self._numbers else None
+        self._unsound_packets = 0
+        self._drafter = Drafter(self._codec) if drafts and self._numbers else None
         self._rotation: int | None = None
         aspect = float(self.stream.sample_aspect_ratio or 1)
         self._pixel_aspect = aspect if 1 / 4 <= aspect <= 4 else 1.0
@@ -119,14 +120,12 @@ class Decoder:
             )
             if self._unsound_packets:
                 packet.opaque = object()  # it comes out on the packet's frame, however much later
-        try:
-            if self._drafter and self._numbers:
-                for frame in self._drafter.decode(packet, packet is not None and self._numbers.is_idr):
-                    yield self._timed(frame)
+        afresh = bool(packet is not None and self._numbers and self._numbers.is_idr)
+        for frame in self._drafter.decode(packet, afresh) if self._drafter else self._codec.decode(packet):
+            if frame:
+                yield self._timed(frame)
             else:
-                yield from map(self._timed, self._context.decode(packet))
-        except av.FFmpegError:
-            self.rejected, self._healing = self.rejected + 1, _HEALS_AFTER
+                self.rejected, self._healing = self.rejected + 1, _HEALS_AFTER
 
     def _timed(self, frame: av.VideoFrame) -> tuple[DecodedFrame, float | None]:
         if frame.is_corrupt:

@@ -44,6 +44,7 @@ CASES = {
     "wrapping.ts": "-c copy -output_ts_offset 95440",
     "sound-first.mkv": "-f lavfi -i sine=d=12 -map 1 -map 0 -c:v copy",
     "sound.mp4": "-f lavfi -i sine=d=12 -map 1 -map 0 -c:v copy",
+    "latin-1.avi": "-c:v mpeg4 -q:v 3 -metadata title=Entr\udce9e -metadata:s:v title=T\udcfcr",
     "a b: 100% %03d 門.MP4": "-c copy -f mp4",
 }
 
@@ -94,7 +95,7 @@ def test_a_change_of_size_within_a_track(clip, tmp_path):
     assert first.last_seen < 3.7 and second.first_seen < 4 and second.last_seen > 6.5
 
 
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("threads", [1, 2, 3])
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.h264"])
 def test_a_draft_can_always_be_had_in_full(clip, tmp_path, name, threads):
     ffmpeg("-i", clip, "-c", "copy", tmp_path / name)
@@ -193,6 +194,14 @@ def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
     result = cli("run", tmp_path / "lossy.mkv", "-o", out, "--json")
     assert len(result.records) == 2 and not any(1.32 <= shot["time"] < 2.4 for shot in result.records)
     assert result.status == 1 and "damaged from 1." in result.err
+
+
+@pytest.mark.parametrize("frames", [range(33, 37), range(70, 75), range(170, 175)])
+def test_damage_reads_the_same_on_a_second_core(clip, tmp_path, frames):
+    ffmpeg("-i", clip, "-preset", "veryfast", "-g", 25, "-bf", 0, "-sc_threshold", 0, tmp_path / "a.mkv")
+    lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", frames, "garbled")
+    one, two = (times(tmp_path / "lossy.mkv", threads=threads, drafts=True) for threads in (1, 2))
+    assert one == two and "damaged" in one[1][0]
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.ts"])
