@@ -74,7 +74,7 @@ def command(
             say(f"left out: {problem}")
     say(f"Training on {faces.original.sum():,} faces; {len(collector.problems):,} images or pairs were left out")
     if from_scratch:
-        plan = Plan(steps or 10_000, seed, settings.device)
+        plan = Plan(steps or 10_000, seed, settings.device, head_start=True)
     else:
         plan = Plan(steps or 600, seed, settings.device, start or SHIPPED, rate=0.0003)
     train(faces, plan, output)

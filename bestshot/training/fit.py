@@ -29,6 +29,8 @@ class Plan:
     start: Path | None = None
     """A ranker to fine-tune; None starts from random weights."""
     rate: float = 0.001
+    head_start: bool = False
+    """Whether Muon takes all but the last steps. From a random start, it learns many times faster than Ranger."""
     recogniser_margin: bool = True
     """The paper's first modification."""
     attributes: bool = True
@@ -42,6 +44,14 @@ def polynomial_rate(initial: float, done: float) -> float:
     return initial * (1 - done) ** 2
 
 
+def _muon_rate(done: float) -> float:
+    return 0.005 * min(0.02 + 50 * done, 1 - done)
+
+
+def head_start_checkpoint(checkpoint: Path) -> Path:
+    return checkpoint.with_suffix(".head-start.npz")
+
+
 def fit(faces: FaceSet, plan: Plan, checkpoint: Path) -> RankerNetwork:
     torch.manual_seed(plan.seed)
     network = RankerNetwork()
@@ -49,13 +59,17 @@ def fit(faces: FaceSet, plan: Plan, checkpoint: Path) -> RankerNetwork:
         network.load_onnx(plan.start)
     network.to(loop.torch_device(plan.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
     objective = _Objective(network, faces, plan)
+    steps = max(plan.steps // 18, 1) if plan.head_start else plan.steps
+    if steps < plan.steps:
+        muon, early = loop.muon(network, weight_decay=0.05), head_start_checkpoint(checkpoint)
+        loop.optimise(network, muon, objective, _muon_rate, plan.steps - steps, plan.seed + 1, early)
     optimiser = Ranger(network.parameters(), plan.rate, weight_decay=0.3)
 
     def rate(done: float) -> float:
         # RAdam takes no step until it knows the variance. pytorch-optimizer 4.1 takes these five uphill.
-        return 0 if round(done * plan.steps) < 5 else polynomial_rate(plan.rate, done)
+        return 0 if round(done * steps) < 5 else polynomial_rate(plan.rate, done)
 
-    loop.optimise(network, optimiser, objective, rate, plan.steps, plan.seed, checkpoint)
+    loop.optimise(network, optimiser, objective, rate, steps, plan.seed, checkpoint)
     calibrate(network, faces, objective.start)
     if faces.recognisable.any() and plan.extra_heads and not plan.start:
         whiten(network, faces)

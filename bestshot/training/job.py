@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bestshot.quality.ranker import Ranker
 from bestshot.training.faceset import FaceSet
-from bestshot.training.fit import Plan, fit
+from bestshot.training.fit import Plan, fit, head_start_checkpoint
 from bestshot.training.network import export
 
 _PEOPLE_FOR_APPEARANCE = 1000
@@ -24,3 +24,4 @@ def train(faces: FaceSet, plan: Plan, output: Path) -> None:
         heads = ["appearance"] * (len(set(faces.person[faces.recognisable])) >= _PEOPLE_FOR_APPEARANCE)
     export(fit(faces, plan, checkpoint), output, face="face" in heads, appearance="appearance" in heads)
     checkpoint.unlink()
+    head_start_checkpoint(checkpoint).unlink(missing_ok=True)

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import torch
 from onnxscript import optimizer
+from pytorch_optimizer import Muon
 from torch import Tensor, nn
 
 from bestshot.errors import SettingsError
@@ -34,6 +35,13 @@ def half_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the processor has it in hardware, which doubles the speed; emulated, it is far slower."""
     native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def muon(network: nn.Module, weight_decay: float) -> torch.optim.Optimizer:
+    """Muon for the inner layers, and its AdamW for the norms and the last layer."""
+    inner = [weight for weight in network.parameters() if weight.ndim > 1][:-1]
+    others = [weight for weight in network.parameters() if not any(weight is other for other in inner)]
+    return Muon([{"params": inner, "use_muon": True}, {"params": others, "use_muon": False}], weight_decay=weight_decay)
 
 
 @contextmanager

@@ -58,12 +58,18 @@ def test_batches_pair_different_people_too(crops):
     }
 
 
-def test_a_resumed_run_ends_with_the_same_weights(crops, monkeypatch):
-    faces, plan = Collector(bestshot.Settings(), None, 0).tracks(crops), fit.Plan(8, seed=3)
+@pytest.mark.parametrize("head_start", [False, True])
+def test_a_resumed_run_ends_with_the_same_weights(crops, monkeypatch, head_start):
+    faces, plan = Collector(bestshot.Settings(), None, 0).tracks(crops), fit.Plan(8, seed=3, head_start=head_start)
     unbroken = fit.fit(faces, plan, crops / "unbroken.npz")
-    with monkeypatch.context() as patch:
+
+    def interrupted(steps, *labels):
+        yield from steps[:4]
+        raise InterruptedError
+
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
         patch.setattr(loop, "_SAVE_EVERY", 0)
-        patch.setattr(loop, "progress", lambda steps, *labels: steps[:4])
+        patch.setattr(loop, "progress", interrupted)
         fit.fit(faces, plan, crops / "broken.npz")
     resumed = fit.fit(faces, plan, crops / "broken.npz")
     assert all(torch.equal(a, b) for a, b in zip(unbroken.parameters(), resumed.parameters(), strict=True))
@@ -85,6 +91,7 @@ def test_fine_tuning_on_pairs_learns_them(cli, clip, crops):
 
 def test_training_from_nothing_on_tracks(cli, clip, crops):
     assert cli("train", "--tracks", crops, "--from-scratch", "-o", crops / "own.onnx", "--steps", 80).status == 0
+    assert not list(crops.glob("*.npz"))
     assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] > 0.8
     assert {shot.first_seen < 2 for shot in bestshot.select(clip, model=crops / "own.onnx")} == {True, False}
 
