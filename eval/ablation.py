@@ -68,4 +68,4 @@ def main(work: Path, steps: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 800)
+    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 600)

@@ -1,6 +1,7 @@
 """Third-party networks that label training faces. The benchmarks run LightQNet from here too, as a peer."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -13,13 +14,14 @@ from bestshot.runtime import Network
 from models.sets import shared
 
 
-def _compiled(name: str, shape: list[int], precision: str | None = None) -> Any:
+def _compiled(name: str, shape: list[int], precision: str | None = None, taps: Sequence[str] = ()) -> Any:
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # OpenVINO then reports to nobody
     import openvino
 
     core = openvino.Core()
     model = core.read_model(shared() / "models" / name)
     model.reshape(shape)
+    model.add_outputs(list(taps))
     hints = {"INFERENCE_NUM_THREADS": 1} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
     return core.compile_model(model, "CPU", hints | {"ENABLE_CPU_PINNING": False})
 
@@ -35,12 +37,22 @@ def signed(image: Image) -> Array:
 class MobileFaceNet:
     """The teaching recogniser, through OpenVINO, which is twice as fast as onnxruntime where it has bfloat16."""
 
-    def __init__(self) -> None:
-        self._model = _compiled("mbf_espressif.onnx", [1, 3, 112, 112])
+    _TAPS = (
+        "/layers.3/layers/layers.3/Add_output_0",
+        "/layers.5/layers/layers.2/Add_output_0",
+        "/layers.5/layers/layers.5/Add_output_0",
+        "/conv_sep/layers/layers.2/PRelu_output_0",
+    )
 
-    def __call__(self, aligned: Image) -> Array:
-        embedding = self._model(signed(aligned)[None, ..., ::-1].transpose(0, 3, 1, 2))[0][0]
-        return np.asarray(embedding / np.linalg.norm(embedding))
+    def __init__(self) -> None:
+        self._model = _compiled("mbf_espressif.onnx", [1, 3, 112, 112], taps=self._TAPS)
+
+    def __call__(self, aligned: Image) -> tuple[Array, Array]:
+        """The unit embedding; and its length before, with the mean and spread of each channel of four inner layers."""
+        embedding, *maps = self._model(signed(aligned)[None, ..., ::-1].transpose(0, 3, 1, 2)).to_tuple()
+        length = np.linalg.norm(embedding, axis=1)
+        pooled = [pool(each[0], axis=(1, 2)) for each in maps for pool in (np.mean, np.std)]
+        return embedding[0] / length, np.concatenate([length, *pooled])
 
 
 class LightQNet:

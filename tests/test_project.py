@@ -1,6 +1,7 @@
 """The package as a whole: its examples, its manual and its shape."""
 
 import graphlib
+import hashlib
 import re
 import subprocess
 import sys
@@ -66,3 +67,9 @@ def test_the_stages_do_not_import_in_a_circle():
 
 def test_no_weights_carry_a_path_of_the_machine_that_made_them():
     assert not any(b"site-packages" in path.read_bytes() for path in (ROOT / "bestshot" / "weights").iterdir())
+
+
+@pytest.mark.parametrize("name", ["detector", "ranker", "attributes-1"])
+def test_each_card_describes_the_shipped_file(name):
+    digest = hashlib.sha256((ROOT / "bestshot" / "weights" / f"{name}.onnx").read_bytes()).hexdigest()
+    assert digest in (ROOT / "models" / name.removesuffix("-1") / "README.md").read_text()

@@ -17,6 +17,8 @@ from bestshot.training.bundles import Batch, Bundles
 from bestshot.training.faceset import FaceSet, members, unit
 from bestshot.training.network import APPEARANCE, RankerNetwork
 
+GENTLE_RATE = 0.0003
+"""For weights that are already trained. The paper's rate would undo some of that."""
 _BUNDLES_IN_BATCH = 8
 _OTHER_PEOPLE = 1024
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from pytorch_optimizer import Muon
 
 from bestshot.boxes import centres, iou
 from bestshot.detection.builtin import decode
@@ -71,9 +70,7 @@ def main() -> None:
             maps = network(pixels.float())
         return detection_loss(maps, *labels)
 
-    inner = [weight for weight in network.parameters() if weight.ndim > 1][:-1]
-    others = [weight for weight in network.parameters() if not any(weight is other for other in inner)]
-    optimiser = Muon([{"params": inner, "use_muon": True}, {"params": others, "use_muon": False}], weight_decay=0.02)
+    optimiser = loop.muon(network, weight_decay=0.02)
     loop.optimise(network, optimiser, loss, rate, options.steps, 0, options.work / "detector.npz")
     export(network, options.output)
     quantise(options.output, (batches.batch(material, [], 16, np.random.default_rng(n))[0] for n in range(8)))

@@ -178,7 +178,7 @@ def main(folder: Path, work: Path) -> None:
     recogniser, lightqnet = teachers.MobileFaceNet(), teachers.LightQNet()
     number: dict[Any, int] = defaultdict(count().__next__)
     rows: list[dict[str, Any]] = []
-    notes = []
+    notes, activity = [], []
     for source in (subjects(folder, [*annotated, *studio(folder)]), false_alarms(annotated)):
         for subject in source:
             validation = subject.person in sets.VALIDATION_PEOPLE
@@ -193,7 +193,9 @@ def main(folder: Path, work: Path) -> None:
                 is_face, views = subject.set != "other", [take.aligned]
                 if subject.track and not version:  # these labels matter most, so their noise is averaged down
                     views = [as_is(each).aligned[:, ::step] for each in originals for step in (1, -1)]
-                embedding = unit(np.mean([recogniser(view) for view in views], axis=0)) if is_face else np.zeros(512)
+                embeddings, activities = zip(*map(recogniser, views), strict=True)
+                embedding = unit(np.mean(embeddings, axis=0)) * is_face
+                activity.append(np.mean(activities, axis=0).astype(np.float16))
                 ids = {"person": number[subject.person], "occasion": number[subject.occasion], "group": group}
                 rows.append(
                     row(take, **ids, original=not version, pose=subject.pose, embedding=embedding, face=is_face)
@@ -201,6 +203,7 @@ def main(folder: Path, work: Path) -> None:
                 opinion = np.mean([lightqnet(view) for view in views]) if is_face else 0.0
                 notes.append((subject.set, first, opinion, subject.faulty, validation))
     FaceSet.stack(rows).save(work / "faces.npz")
+    np.save(work / "activity.npy", activity)
     columns = [("set", "U12"), ("original", int), ("lightqnet", float), ("faulty", bool), ("validation", bool)]
     np.save(work / "notes.npy", np.array(notes, columns))
 

@@ -12,9 +12,10 @@ from sklearn.isotonic import IsotonicRegression
 from bestshot.arrays import Array
 from bestshot.evaluation.metrics import grades_from_utility, judge, summarise
 from bestshot.training.faceset import FaceSet, members, recognition_utility
-from bestshot.training.fit import Plan, fit, outputs
+from bestshot.training.fit import GENTLE_RATE, Plan, fit, outputs
 from bestshot.training.network import export
 from models import recipe
+from models.ranker import critic
 
 SHARES = {
     "chokepoint": 0.2,
@@ -28,35 +29,26 @@ SHARES = {
     "rmfd": 0.015,
     "other": 0.03,
 }
-LIGHTQNET_SHARE = 0.4
+CRITIC_SHARE = 0.7
 
 
-def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[FaceSet, Array]:
+def labelled(work: Path) -> tuple[FaceSet, Array]:
     """The faces with their merits and weights, and the teacher's utility for the validation people's faces."""
     faces, notes = FaceSet.load(work / "faces.npz"), np.load(work / "notes.npy")
-    utility = recognition_utility(faces)
-    is_face, surveillance = notes["set"] != "other", notes["set"] == "chokepoint"
-    known = np.isfinite(utility) & ~notes["validation"]
+    utility, is_face, original = recognition_utility(faces), notes["set"] != "other", notes["original"]
+    weight = _weights(faces, notes)
+    columns = critic.evidence(np.load(work / "activity.npy"), notes["lightqnet"], faces.pose)
+    stress = np.where(notes["set"] == "chokepoint", np.where(faces.original, 24, 4), 1)  # the only real tracks
+    opinion = critic.foretell(columns, utility, weight * stress, faces.group)
 
-    def as_utility(values: Array, wanted: Array, rows: Array) -> Array:
-        return np.asarray(IsotonicRegression(out_of_bounds="clip").fit(values[rows], wanted[rows]).predict(values))
-
-    opinion = as_utility(notes["lightqnet"], utility, known)
-    # A person with one photo has no reference. The original's utility is then LightQNet's guess, and a retake keeps
+    # A person with one photo has no reference. The original's utility is then the critic's guess, and a retake keeps
     # the share of it that other people's retakes keep at the same likeness to their originals.
-    original = notes["original"]
     likeness = np.einsum("ij,ij->i", faces.embedding, faces.embedding[original], dtype=np.float32)
-    kept = as_utility(likeness, utility / np.maximum(utility[original], 0.3), known & (utility[original] > 0.3))
-    merit = np.where(np.isfinite(utility), utility, opinion[original] * kept)
-    merit = (1 - lightqnet_share) * merit + lightqnet_share * opinion
+    known = (utility[original] > 0.3) & ~notes["validation"]
+    kept = IsotonicRegression(out_of_bounds="clip").fit(likeness[known], utility[known] / utility[original][known])
+    measured = np.where(np.isfinite(utility), utility, opinion[original] * kept.predict(likeness))
+    merit = (1 - CRITIC_SHARE) * measured + CRITIC_SHARE * opinion
     merit = np.where(notes["faulty"], 0.7 * merit, merit * is_face)
-
-    weight = np.where(surveillance & faces.original, 1.2, 1.0) * ~notes["validation"]
-    for rows in members(faces.group):
-        if notes["set"][rows[0]] == "lfw":  # it has hundreds of photos of a few people
-            weight[rows] *= min(1, 70 / len(rows))
-    for name, share in SHARES.items():
-        weight[notes["set"] == name] *= share / weight[notes["set"] == name].sum()
     faces = replace(
         faces,
         merit=merit,
@@ -66,6 +58,16 @@ def labelled(work: Path, lightqnet_share: float = LIGHTQNET_SHARE) -> tuple[Face
         recognisable=is_face & ~np.isin(notes["set"], ["chokepoint", "pointing04", "yaleb"]) & (likeness > 0.35),
     )
     return faces, np.where(notes["validation"], utility, np.nan)
+
+
+def _weights(faces: FaceSet, notes: Array) -> Array:
+    weight = np.where(faces.original, 1.5, 1.0) * ~notes["validation"]
+    for rows in members(faces.group):
+        if notes["set"][rows[0]] == "lfw":  # it has hundreds of photos of a few people
+            weight[rows] *= min(1, 70 / len(rows))
+    for name, share in SHARES.items():
+        weight[notes["set"] == name] *= share / weight[notes["set"] == name].sum()
+    return np.asarray(weight)
 
 
 def validate(scores: Array, utility: Array, group: Array) -> dict[str, float]:
@@ -79,9 +81,10 @@ def validate(scores: Array, utility: Array, group: Array) -> dict[str, float]:
 
 
 def main() -> None:
-    options = recipe.start(__doc__, steps=26_000)
+    options = recipe.start(__doc__, steps=27_000)
     faces, utility = labelled(options.work)
-    network = fit(faces, Plan(options.steps, device=options.device), options.work / f"ranker-{options.steps}.npz")
+    plan = Plan(options.steps, device=options.device, rate=GENTLE_RATE, head_start=True)
+    network = fit(faces, plan, options.work / f"ranker-{options.steps}.npz")
     rows = np.isfinite(utility)
     print(
         "validation:", validate(outputs(network, faces.pixels[rows], "scores")[:, 0], utility[rows], faces.group[rows])

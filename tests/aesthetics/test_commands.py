@@ -54,8 +54,9 @@ def test_a_taste_is_learnt_and_changes_the_chosen_frames(cli, clip, rated, tmp_p
         "aesthetics", "score", tmp_path / "2.png", tmp_path / "37.png", "--model", tmp_path / "taste.json", "--json"
     )
     assert [record["score"] for record in scores.records] == pytest.approx([1.4, 8.4], abs=1)
-    usual = cli("run", clip, "-o", tmp_path / "usual", "--json").records
-    tasted = cli("run", clip, "-o", tmp_path / "tasted", "--json", "--rank-by", tmp_path / "taste.json").records
+    run = ("run", clip, "--json", "--follow-rate", 4)  # so that the five best frames are not all sharp
+    usual = cli(*run, "-o", tmp_path / "usual").records
+    tasted = cli(*run, "-o", tmp_path / "tasted", "--rank-by", tmp_path / "taste.json").records
     assert len(tasted) == 2 and tasted[0]["attributes"]["sharpness"] < usual[0]["attributes"]["sharpness"]
 
 
