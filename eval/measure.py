@@ -32,22 +32,17 @@ class Measured:
 COLUMNS = ["CPU s", "Wall s", "Peak MB"]
 
 
-def measure(*command: object, cores: int | None = None, repeats: int = 1) -> Measured:
-    """The run of median CPU time. The argument OUT becomes a new folder each time."""
-    runs = []
+def measure(*command: object, cores: int | None = None) -> Measured:
+    """The argument OUT becomes a new folder."""
     limit = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))] if cores else []
-    for _ in range(repeats):
-        with tempfile.TemporaryDirectory() as folder:
-            usage = Path(folder, "usage")
-            words = [f"{folder}/out" if word == "OUT" else str(word) for word in command]
-            start = time.perf_counter()
-            # GNU time, because a child of this process would start with this process's peak memory.
-            done = subprocess.run(
-                [*limit, "time", "-o", usage, "-f", "%U %S %M", *words], capture_output=True, text=True
-            )
-            wall = time.perf_counter() - start
-            if done.returncode:
-                raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr}")
-            user, system, kilobytes = map(float, usage.read_text().split())
-            runs.append(Measured(user + system, wall, kilobytes / 1024, done.stdout))
-    return sorted(runs, key=lambda run: run.cpu)[repeats // 2]
+    with tempfile.TemporaryDirectory() as folder:
+        usage = Path(folder, "usage")
+        words = [f"{folder}/out" if word == "OUT" else str(word) for word in command]
+        start = time.perf_counter()
+        # GNU time, because a child of this process would start with this process's peak memory.
+        done = subprocess.run([*limit, "time", "-o", usage, "-f", "%U %S %M", *words], capture_output=True, text=True)
+        wall = time.perf_counter() - start
+        if done.returncode:
+            raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr}")
+        user, system, kilobytes = map(float, usage.read_text().split())
+    return Measured(user + system, wall, kilobytes / 1024, done.stdout)

@@ -26,20 +26,25 @@ with av.open(sys.argv[1]) as container:
 API = "import bestshot, sys; print(len(list(bestshot.select(sys.argv[1]))))"
 
 
-def run(*arguments: object, cores: int | None = None, repeats: int = 1) -> Measured:
-    return measure(*BESTSHOT, "run", *arguments, "-o", "OUT", "--json", cores=cores, repeats=repeats)
+def run(*arguments: object, cores: int | None = None) -> Measured:
+    return measure(*BESTSHOT, "run", *arguments, "-o", "OUT", "--json", cores=cores)
 
 
 def against_peer(work: Path, python: Path) -> None:
     def rows(clip: Path) -> Iterator[list[object]]:
-        limit = measure(sys.executable, "-c", DECODE, clip)
-        peer = measure(python, Path(__file__).with_name("peer.py"), clip, 10, "OUT", cores=1)
+        script = Path(__file__).with_name("peer.py")
+        rounds = [
+            (measure(sys.executable, "-c", DECODE, clip), measure(python, script, clip, 10, "OUT", cores=1), run(clip))
+            for _ in range(3)
+        ]
+        # A shared machine's noise only ever adds time.
+        limit, peer, ours = (min(runs, key=lambda each: each.cpu) for runs in zip(*rounds, strict=True))
+        print("\nbestshot against the peer in each round:", *(f"{each[2].cpu / each[1].cpu:.2f}" for each in rounds))
         results = {
             "Decoding alone": limit,
             "Peer, 10 frames a second": peer,
-            "Peer, every frame": measure(python, Path(__file__).with_name("peer.py"), clip, 0, "OUT", cores=1),
-            "bestshot": run(clip),
-            "bestshot on one core": run(clip, cores=1),
+            "bestshot": ours,
+            "Peer, every frame": measure(python, script, clip, 0, "OUT", cores=1),
             "bestshot, every frame": run(clip, "--follow-rate", 30, "--scan-rate", 30, cores=1),
         }
         for name, result in results.items():

@@ -16,7 +16,7 @@ _AHEAD = 8
 class Ahead:
     """A codec whose frames come out a few packets late if it has more than one of the `cores`.
 
-    FFmpeg's own frame threads would need a thread for each packet in hand, and they spend time waiting on each other.
+    FFmpeg's own frame threads would need a thread for each packet in hand, and each holds memory of its own.
     """
 
     def __init__(self, context: av.VideoCodecContext, cores: int) -> None:
