@@ -76,6 +76,6 @@ def command(
     if from_scratch:
         plan = Plan(steps or 10_000, seed, settings.device, rate=GENTLE_RATE, head_start=True)
     else:
-        plan = Plan(steps or 600, seed, settings.device, start or SHIPPED, rate=GENTLE_RATE)
+        plan = Plan(steps or 600, seed, settings.device, start or SHIPPED)
     train(faces, plan, output)
     say(f"Wrote {output}. Use it with: bestshot run --model {output} SOURCE", err=False)

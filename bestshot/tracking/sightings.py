@@ -1,5 +1,7 @@
 """What the tracker is told of each face that was found and assessed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bestshot.arrays import Array
@@ -32,5 +34,7 @@ def sight(faces: Detections, assessments: list[Assessment], size_wh: Array, sure
             sure = confidence >= sure_from and assessment.face > 0.5
             # A clear face proves itself at one glance. A poor one must be seen a few times.
             evidence = sure * assessment.face * (0.1 + 3.5 * clarity**2)
-        sightings.append(Sighting(where, assessment.appearance, clarity, evidence, sure, margin < 0, hidden))
+        sighting = Sighting(where, assessment.appearance, clarity, evidence, sure, margin < 0, hidden)
+        # One glimpse of a sliver, however sure its detector, is most often the edge of someone who is already tracked.
+        sightings.append(replace(sighting, evidence=min(evidence, 0.5)) if sighting.is_sliver else sighting)
     return sightings

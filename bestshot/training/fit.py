@@ -18,7 +18,7 @@ from bestshot.training.faceset import FaceSet, members, unit
 from bestshot.training.network import APPEARANCE, RankerNetwork
 
 GENTLE_RATE = 0.0003
-"""For weights that are already trained. The paper's rate would undo some of that."""
+"""For Ranger after a head start, some of which the paper's rate would undo."""
 _BUNDLES_IN_BATCH = 8
 _OTHER_PEOPLE = 1024
 
