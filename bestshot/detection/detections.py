@@ -119,8 +119,10 @@ class Detector(Protocol):
 
 
 def padded(images: Array, multiple: int) -> Array:
-    """The stack as float32, with black added below and to the right up to a multiple of the network's stride."""
+    """The stack with black added below and to the right up to a multiple of the network's stride."""
     count, height, width = images.shape[:3]
-    batch = np.zeros((count, height + -height % multiple, width + -width % multiple, *images.shape[3:]), np.float32)
+    if not (height % multiple or width % multiple):
+        return images
+    batch = np.zeros((count, height + -height % multiple, width + -width % multiple, *images.shape[3:]), np.uint8)
     batch[:, :height, :width] = images
     return batch

@@ -30,7 +30,7 @@ class Scrfd:
     def detect(self, images: Array, floor: float) -> list[Detections]:
         self._model.det_thresh = floor
         found = []
-        for image in padded(images, 32).astype(np.uint8):
+        for image in padded(images, 32):
             corners, landmarks = self._model.detect(image, input_size=image.shape[1::-1])
             box = np.column_stack([corners[:, :2], corners[:, 2:4] - corners[:, :2]])
             found.append(Detections(box, corners[:, 4], landmarks).distinct())

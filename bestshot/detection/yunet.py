@@ -32,7 +32,7 @@ class YuNet:
         self._network = Network(_with_free_shapes(model or PUBLISHED.path()), device)
 
     def detect(self, images: Array, floor: float) -> list[Detections]:
-        batch = padded(images, _STRIDES[-1]).transpose(0, 3, 1, 2)
+        batch = padded(images, _STRIDES[-1]).transpose(0, 3, 1, 2).astype(np.float32, order="C")
         # The published file returns a whole batch as one row.
         maps = {name: out.reshape(len(batch), -1, out.shape[-1]) for name, out in self._network(batch).items()}
         return [

@@ -13,6 +13,8 @@ from bestshot.quality import regions
 from bestshot.runtime import WEIGHTS, Device, Network
 
 SHIPPED = WEIGHTS / "ranker.onnx"
+QUANTISED = WEIGHTS / "ranker-int8.onnx"
+"""The same network, quicker on a CPU. Training and a GPU need the other."""
 FORMAT = 1
 """The version of the model file, kept in its metadata."""
 INPUT_SIDE = 64
@@ -75,7 +77,7 @@ def network_input(grey: Image, matrix: Array, cropped: bool = False) -> Image:
 
 class Ranker:
     def __init__(self, model: Path | None = None, device: Device = "cpu") -> None:
-        self.network = Network(model or SHIPPED, device)
+        self.network = Network(model or (QUANTISED if device == "cpu" else SHIPPED), device)
         if self.network.metadata.get("bestshot.kind") != "ranker":
             raise SettingsError(f"{model}: not a ranker; bestshot train makes one")
         if self.network.metadata["bestshot.format"] != str(FORMAT):

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from filterpy.kalman import predict, update
 
 from bestshot.arrays import Array
 from bestshot.boxes import centres, sides
+from bestshot.tracking.kalman import predict, update
 
 _MEMORY = 1.0
 """Seconds after which a velocity is mostly forgotten, so that a hidden face is not flung across the frame."""

@@ -16,9 +16,9 @@ from bestshot.detection.builtin import decode
 from bestshot.detection.detections import padded
 from bestshot.training import loop
 from models import recipe
-from models.detector import batches, scenes
+from models.detector import batches, scenes, stem
 from models.detector.network import DetectorNetwork, detection_loss
-from models.detector.quantise import quantise
+from models.quantise import quantise
 
 
 def rate(done: float) -> float:
@@ -34,7 +34,7 @@ def find_mistakes(
     for scene in labelled:
         scale = 2 ** rng.uniform(-2.2, -0.8)
         image = cv2.resize(scene.pyramid[0], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        pixels = torch.from_numpy(padded(image[None], 16)[:, None]).to(network.head.weight.device)
+        pixels = torch.from_numpy(padded(image[None], 16)[:, None]).to(network.head.weight)
         with torch.no_grad(), loop.half_precision(pixels.device):
             found = decode(network(pixels).cpu().numpy(), 0.25)[0].distinct().placed(1 / scale)
         truth = scene.faces.box_xywh
@@ -73,7 +73,9 @@ def main() -> None:
     optimiser = loop.muon(network, weight_decay=0.02)
     loop.optimise(network, optimiser, loss, rate, options.steps, 0, options.work / "detector.npz")
     export(network, options.output)
-    quantise(options.output, (batches.batch(material, [], 16, np.random.default_rng(n))[0] for n in range(8)))
+    samples = (batches.batch(material, [], 16, np.random.default_rng(n))[0] for n in range(8))
+    quantise(options.output, options.output, samples)
+    stem.read_bytes(options.output)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from bestshot.training.faceset import FaceSet, members, recognition_utility
 from bestshot.training.fit import GENTLE_RATE, Plan, fit, outputs
 from bestshot.training.network import export
 from models import recipe
+from models.quantise import quantise
 from models.ranker import critic
 
 SHARES = {
@@ -80,6 +81,12 @@ def validate(scores: Array, utility: Array, group: Array) -> dict[str, float]:
     return {name: round(estimate.value, 4) for name, estimate in summarise(outcomes, [""] * len(outcomes)).items()}
 
 
+def write_quantised(model: Path, faces: FaceSet) -> None:
+    """The first layer has one channel, and is no quicker in integers."""
+    rows = np.random.default_rng(0).choice(len(faces), (20, 100), p=faces.weight / faces.weight.sum())
+    quantise(model, model.with_stem(f"{model.stem}-int8"), faces.pixels[rows][:, :, None], first_convolution=1)
+
+
 def main() -> None:
     options = recipe.start(__doc__, steps=27_000)
     faces, utility = labelled(options.work)
@@ -90,6 +97,7 @@ def main() -> None:
         "validation:", validate(outputs(network, faces.pixels[rows], "scores")[:, 0], utility[rows], faces.group[rows])
     )
     export(network, options.output, face=True, appearance=True)
+    write_quantised(options.output, faces)
 
 
 if __name__ == "__main__":

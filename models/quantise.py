@@ -1,4 +1,4 @@
-"""The detector in 8-bit integers, which halves its time on CPUs with dot-product instructions."""
+"""Networks in 8-bit integers, which halves their time on CPUs with dot-product instructions."""
 
 import logging
 import tempfile
@@ -19,22 +19,24 @@ class _Samples:
         return next(self._feeds, None)
 
 
-def quantise(model: Path, batches: Iterable[Array]) -> None:
-    """In place. The last layer stays in floating point, as 256 levels would coarsen the landmarks."""
+def quantise(model: Path, output: Path, batches: Iterable[Array], first_convolution: int = 0) -> None:
+    """From that convolution to the last ReLU. The head stays in floating point, as 256 levels would coarsen it."""
     logging.getLogger().setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         folded = Path(folder, "folded.onnx")
         quantization.quant_pre_process(model, folded, skip_symbolic_shape=True)
-        convolutions = [node.name for node in onnx.load(folded).graph.node if node.op_type == "Conv"]
+        nodes = onnx.load(folded).graph.node
+        start = [index for index, node in enumerate(nodes) if node.op_type == "Conv"][first_convolution]
+        end = max(index for index, node in enumerate(nodes) if node.op_type == "Relu")
         quantization.quantize_static(
             folded,
-            model,
+            output,
             _Samples(batches),
             per_channel=True,
             reduce_range=True,  # 7-bit weights: without VNNI, x86's 8-bit products can overflow
             activation_type=quantization.QuantType.QUInt8,
             op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-            nodes_to_exclude=convolutions[-1:],
+            nodes_to_quantize=[node.name for node in nodes[start : end + 1]],
             calibrate_method=quantization.CalibrationMethod.Percentile,
             extra_options={"CalibPercentile": 99.999},
         )
