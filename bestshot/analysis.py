@@ -1,5 +1,6 @@
 """A recording or a camera, run through a selector."""
 
+import math
 import os
 import threading
 import warnings
@@ -26,14 +27,16 @@ class Analysis:
         self.reader = Reader(recording, settings, threads, drafts=self._given is None)
         self.selector = Selector(settings, source=recording.name, key=key)
 
-    def steps(self) -> Iterator[list[Shot]]:
+    def steps(self) -> Iterator[Iterator[Shot]]:
         """The shots that become ready at each frame, and lastly at the end."""
         selector, given = self.selector, self._given
         for frame, time in self.reader.frames():
             detections = None if given is None else given.get(selector.frames, Detections())
-            yield [self._dated(shot) for shot in selector.update(frame, time, detections)]
+            selector.take(frame, time, detections)
+            yield map(self._dated, selector.ready())
         selector.seen = []
-        yield [self._dated(shot) for shot in selector.flush()]
+        selector.wait(math.inf)
+        yield map(self._dated, selector.ready())
         if given and max(given) >= selector.frames:
             self.reader.problems.append(
                 f"{self._settings.detections}: has boxes up to frame {max(given) + 1}, but {self._recording.name} "
@@ -50,16 +53,21 @@ class Analysis:
         )
 
 
-def watch(camera: Camera, selector: Selector) -> Iterator[list[Shot]]:
+def watch(camera: Camera, selector: Selector) -> Iterator[Iterator[Shot]]:
     """The shots that become ready, several times a second until the camera is stopped, and lastly at the end."""
 
-    def dated(shots: list[Shot]) -> list[Shot]:
-        return [replace(shot, recorded_at=camera.recorded_at(shot.time)) for shot in shots]
+    def dated(shot: Shot) -> Shot:
+        return replace(shot, recorded_at=camera.recorded_at(shot.time))
 
     for frame, seconds in camera.frames():
         selector.frames = camera.status.frames - 1  # skipped frames keep their numbers
-        yield dated(selector.advance(seconds) if frame is None else selector.update(frame, seconds))
-    yield dated(selector.flush())
+        if frame is None:
+            selector.wait(seconds)
+        else:
+            selector.take(frame, seconds)
+        yield map(dated, selector.ready())
+    selector.wait(math.inf)
+    yield map(dated, selector.ready())
 
 
 def _select_live(address: Address | str, settings: Settings) -> Iterator[Shot]:

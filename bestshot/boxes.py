@@ -35,6 +35,17 @@ def intersections(a_xywh: Array, b_xywh: Array) -> Array:
     return shared
 
 
+def nested(box_xywh: list[float], others: list[list[float]]) -> bool:
+    """Whether the box lies nearly all inside one of the others, or around one. On so few numbers, lists beat arrays."""
+    x, y, width, height = box_xywh
+    for left, top, wide, high in others:
+        if left < x + width and x < left + wide and top < y + height and y < top + high:
+            shared = (min(x + width, left + wide) - max(x, left)) * (min(y + height, top + high) - max(y, top))
+            if shared > 0.8 * min(width * height, wide * high):
+                return True
+    return False
+
+
 def iou(a_xywh: Array, b_xywh: Array) -> Array:
     """Intersection over union of each box of `a` (rows) with each box of `b` (columns)."""
     shared = intersections(a_xywh, b_xywh)

@@ -6,7 +6,8 @@ follow known faces ─┴→ rank → track → keep the best
 
 import math
 import uuid
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,7 @@ from bestshot.networks import load_networks
 from bestshot.quality.keeper import Candidate
 from bestshot.quality.ranker import Assessment
 from bestshot.settings import Settings
-from bestshot.shot import Shot
+from bestshot.shot import Event, Shot
 from bestshot.tracking import zones
 from bestshot.tracking.fixtures import Fixtures
 from bestshot.tracking.given import GivenTracks
@@ -75,6 +76,7 @@ class Selector:
         self._tracker, self._given = Tracker(settings.max_gap, settings.agility), GivenTracks(settings.max_gap)
         self._fixtures = Fixtures()
         self._visits: dict[Track, Visit] = {}
+        self._due: deque[tuple[Visit, Event, float]] = deque()
         self._thumbnail: Thumbnail | None = None
         self._start = self._time = self._clock = -math.inf
         self.frames = 0
@@ -91,6 +93,26 @@ class Selector:
 
     def update(self, frame: Frame | Image, time: float, detections: Detections | None = None) -> list[Shot]:
         """Take the next frame, shown at `time` seconds, and return the shots that are ready now."""
+        self.take(frame, time, detections)
+        return list(self.ready())
+
+    def advance(self, time: float) -> list[Shot]:
+        """Let time pass with no frame, as when a camera stalls."""
+        self.wait(time)
+        return list(self.ready())
+
+    def flush(self) -> list[Shot]:
+        """End every track."""
+        self.wait(math.inf)
+        return list(self.ready())
+
+    def ready(self) -> Iterator[Shot]:
+        """The shots that `take` or `wait` made due, one at a time: each has a whole scene, and a crowd ends at once."""
+        while self._due:
+            visit, event, time = self._due.popleft()
+            yield visit.shot(event, time)
+
+    def take(self, frame: Frame | Image, time: float, detections: Detections | None = None) -> None:
         frame = frame if isinstance(frame, Frame) else ArrayFrame(frame)
         if not self._time <= time < math.inf:
             raise ValueError(f"time must be finite and must not run backwards: {time} came after {self._time}")
@@ -100,22 +122,21 @@ class Selector:
         self._clock = self._clock + _USUAL_INTERVAL if time == self._time else max(time, self._clock)
         self._start, self._time, self.seen = self._start if self.analysed else time, time, []
         frame = frame.exact() if self._visits or detections is not None else frame
-        if detections is not None or self._looks.due(self._clock):
-            if detections is not None or self._visits or self._search.waiting(self._clock):
-                self._analyse(frame, detections)
+        if detections is not None or (
+            self._looks.due(self._clock) and (self._visits or self._search.waiting(self._clock))
+        ):
+            self._analyse(frame, detections)
             self.analysed += 1
+        if frame.repeated:
+            self._search.scan_next()
         self.frames += 1
-        return self._ended(self._clock) + self._news()
+        self._end(self._clock)
+        self._announce(time)
 
-    def advance(self, time: float) -> list[Shot]:
-        """Let time pass with no frame, as when a camera stalls."""
+    def wait(self, time: float) -> None:
         self._rejoin(max(time, self._clock))
-        return self._ended(max(time, self._clock)) + self._news(time)
-
-    def flush(self) -> list[Shot]:
-        """End every track."""
-        self._rejoin(math.inf)
-        return self._ended(math.inf)
+        self._end(max(time, self._clock))
+        self._announce(time)
 
     def _analyse(self, frame: Frame, given: Detections | None) -> None:
         finder, clock = self._networks.finder, self._clock
@@ -188,20 +209,15 @@ class Selector:
         for earlier, later in self._tracker.rejoin(clock):
             self._visits[earlier].absorb(self._visits.pop(later))
 
-    def _news(self, time: float | None = None) -> list[Shot]:
-        if not self._live:
-            return []
-        shots = []
-        for track, visit in self._visits.items():
-            settled = track.announced or not self._tracker.may_rejoin(track, max(time or 0, self._clock))
-            event = visit.news(time or self._time) if track.confirmed and settled else None
+    def _announce(self, time: float) -> None:
+        for track, visit in self._visits.items() if self._live else ():
+            settled = track.announced or not self._tracker.may_rejoin(track, max(time, self._clock))
+            event = visit.news(time) if track.confirmed and settled else None
             if event and (track.announced or not self._fixtures.repeats(track)):
                 track.announced = True
-                shots.append(visit.shot(event, time or self._time))
-        return shots
+                self._due.append((visit, event, time))
 
-    def _ended(self, clock: float) -> list[Shot]:
-        shots = []
+    def _end(self, clock: float) -> None:
         for track in self._tracker.expire(clock) + self._given.expire(clock):
             visit = self._visits.pop(track)
             if not track.confirmed or (self._fixtures.repeats(track) and not track.announced):
@@ -212,15 +228,14 @@ class Selector:
             elif visit.quality < self.settings.min_quality:
                 self.passed_over["low_quality"] += 1
             else:
-                shots.append(visit.shot("final", self._time))
-        return shots
+                self._due.append((visit, "final", self._time))
 
 
 def _windows(tracks: list[Track]) -> tuple[Array, Array]:
     """The centre and the side of the square in which to look for each track's face."""
     expected = np.array([track.motion.place for track in tracks]).reshape(-1, 3)
     doubt, side = np.array([track.motion.spread[0] for track in tracks]), np.exp(expected[:, 2])
-    return expected[:, :2], np.clip(7 * doubt, SNUG * side, 2 * SNUG * side)
+    return expected[:, :2], np.minimum(np.maximum(7 * doubt, SNUG * side), 2 * SNUG * side)
 
 
 def _usable(given: Detections, size_wh: Array) -> Detections:

@@ -69,7 +69,7 @@ def test_no_weights_carry_a_path_of_the_machine_that_made_them():
     assert not any(b"site-packages" in path.read_bytes() for path in (ROOT / "bestshot" / "weights").iterdir())
 
 
-@pytest.mark.parametrize("name", ["detector", "ranker", "attributes-1"])
+@pytest.mark.parametrize("name", ["detector", "ranker", "ranker-int8", "attributes-1"])
 def test_each_card_describes_the_shipped_file(name):
     digest = hashlib.sha256((ROOT / "bestshot" / "weights" / f"{name}.onnx").read_bytes()).hexdigest()
-    assert digest in (ROOT / "models" / name.removesuffix("-1") / "README.md").read_text()
+    assert digest in (ROOT / "models" / name.partition("-")[0] / "README.md").read_text()

@@ -58,7 +58,7 @@ def command(
         require(module, "train")
 
     from bestshot.training.collect import Collector
-    from bestshot.training.fit import GENTLE_RATE, Plan
+    from bestshot.training.fit import Plan
     from bestshot.training.job import train
     from bestshot.training.loop import torch_device
 
@@ -74,7 +74,7 @@ def command(
             say(f"left out: {problem}")
     say(f"Training on {faces.original.sum():,} faces; {len(collector.problems):,} images or pairs were left out")
     if from_scratch:
-        plan = Plan(steps or 10_000, seed, settings.device, rate=GENTLE_RATE, head_start=True)
+        plan = Plan(steps or 10_000, seed, settings.device, head_start=True)
     else:
         plan = Plan(steps or 600, seed, settings.device, start or SHIPPED)
     train(faces, plan, output)

@@ -7,9 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from bestshot.align import shrunk
 from bestshot.arrays import Array
 from bestshot.boxes import around, sides
-from bestshot.detection.detections import Detections, padded
+from bestshot.detection.detections import NOBODY, Detections, padded
 from bestshot.errors import SettingsError
 from bestshot.runtime import WEIGHTS, Device, Network
 
@@ -38,7 +39,7 @@ class BuiltinDetector:
         found = decode(maps, floor)
         height, width = images.shape[1:]
         if min(height, width) > LARGEST:
-            smaller = np.array([_halved(_halved(image)) for image in images])
+            smaller = np.array([shrunk(shrunk(image, 2), 2) for image in images])
             for index, coarse in enumerate(self.detect(smaller, floor)):
                 if not len(coarse):
                     continue
@@ -58,20 +59,19 @@ def _with_contrast(image: Array) -> Array:
     return cv2.addWeighted(image, gain, image, 0, min(gain * level, max(level, 110)) - gain * level)
 
 
-def _halved(image: Array) -> Array:
-    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-
-
 def decode(maps: Array, floor: float) -> list[Detections]:
     """The local peaks of each map that reach the floor."""
-    logits = np.ascontiguousarray(maps[:, 0])
+    logits, least = maps[:, 0], math.log(floor / (1 - floor))
+    if logits.max() < least:
+        return [NOBODY] * len(maps)
     highest_near = np.array([cv2.dilate(each, _NEIGHBOURS) for each in logits])
-    images, rows, columns = np.nonzero(logits >= np.maximum(highest_near, math.log(floor / (1 - floor))))
-    values = maps[images, :, rows, columns]
-    cell_xy = (np.column_stack([columns, rows]) + 0.5) * STRIDE
-    faces = Detections(
-        around(cell_xy + values[:, 1:3] * UNIT, np.exp(values[:, 3:5]) * UNIT),
-        1 / (1 + np.exp(-values[:, 0])),
-        cell_xy[:, None] + values[:, 5:].reshape(-1, 5, 2) * UNIT,
-    )
-    return [faces[start:end] for start, end in pairwise(images.searchsorted(np.arange(len(maps) + 1)))]
+    peaks = np.flatnonzero(logits >= np.maximum(highest_near, least))
+    images, rows, columns = np.unravel_index(peaks, logits.shape)
+    values = maps[images, :, rows, columns].astype(float)
+    pairs = values[:, 1:].reshape(-1, 7, 2)
+    points = pairs * UNIT + (np.array([columns, rows]).T[:, None] + 0.5) * STRIDE
+    box = around(points[:, 0], np.exp(pairs[:, 1]) * UNIT)
+    faces = Detections.unchecked(box, 1 / (1 + np.exp(-values[:, 0])), points[:, 2:])
+    if len(maps) == 1:
+        return [faces]
+    return [faces[start:end] for start, end in pairwise(images.searchsorted(np.arange(len(maps) + 1)).tolist())]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bestshot.arrays import Array
-from bestshot.boxes import areas, intersections
+from bestshot.boxes import nested
 
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
@@ -48,10 +48,12 @@ class Detections:
 
     def __getitem__(self, rows: Array | list[int] | slice) -> "Detections":
         track = None if self.track is None else self.track[rows]
-        return self._of(self.box_xywh[rows], self.confidence[rows], self.landmarks_xy[rows], track)
+        return self.unchecked(self.box_xywh[rows], self.confidence[rows], self.landmarks_xy[rows], track)
 
     @classmethod
-    def _of(cls, box_xywh: Array, confidence: Array, landmarks_xy: Array, track: Array | None = None) -> "Detections":
+    def unchecked(
+        cls, box_xywh: Array, confidence: Array, landmarks_xy: Array, track: Array | None = None
+    ) -> "Detections":
         """From arrays that are known to fit: this runs several times for every face."""
         faces = cls.__new__(cls)
         faces.box_xywh, faces.confidence, faces.landmarks_xy, faces.track = box_xywh, confidence, landmarks_xy, track
@@ -62,9 +64,10 @@ class Detections:
 
     @staticmethod
     def join(parts: Sequence["Detections"]) -> "Detections":
+        parts = [part for part in parts if len(part)]
         if len(parts) < 2:
-            return parts[0] if parts else Detections()
-        return Detections._of(
+            return parts[0] if parts else NOBODY
+        return Detections.unchecked(
             np.concatenate([part.box_xywh for part in parts]),
             np.concatenate([part.confidence for part in parts]),
             np.concatenate([part.landmarks_xy for part in parts]),
@@ -74,28 +77,28 @@ class Detections:
         """The same faces in a picture where this one's pixels measure `scale` and its corner is at `origin_xy`."""
         box = self.box_xywh.reshape(-1, 2, 2) * scale
         box[:, 0] += origin_xy
-        return self._of(box.reshape(-1, 4), self.confidence, self.landmarks_xy * scale + origin_xy, self.track)
+        return self.unchecked(box.reshape(-1, 4), self.confidence, self.landmarks_xy * scale + origin_xy, self.track)
 
     def mirrored(self, width: float) -> "Detections":
         """The same faces in the mirror image of a picture of that width."""
         box = self.box_xywh.copy()
         box[:, 0] = width - box[:, 0] - box[:, 2]
-        return self._of(box, self.confidence, self.landmarks_xy[:, MIRRORED_LANDMARKS] * (-1, 1) + (width, 0))
+        return self.unchecked(box, self.confidence, self.landmarks_xy[:, MIRRORED_LANDMARKS] * (-1, 1) + (width, 0))
 
     def averaged(self, weights: Array | None = None) -> "Detections":
         """One face, from several looks at it."""
         columns = (self.box_xywh, self.confidence, self.landmarks_xy)
-        return self._of(*(np.average(column, 0, weights, keepdims=True) for column in columns))
+        return self.unchecked(*(np.average(column, 0, weights, keepdims=True) for column in columns))
 
     def distinct(self) -> "Detections":
         """One box for each face, the most confident first."""
         if len(self) < 2:
             return self
-        kept = self[list(cv2.dnn.NMSBoxes(self.box_xywh.tolist(), self.confidence.tolist(), 0, 0.35))]
+        boxes = self.box_xywh.tolist()
+        rows = list(cv2.dnn.NMSBoxes(boxes, self.confidence.tolist(), 0, 0.35))
         # Overlap misses a part of a face that was taken for a small face, and a box around a surer face.
-        area = areas(kept.box_xywh)
-        nested = intersections(kept.box_xywh, kept.box_xywh) > 0.8 * np.minimum(area[:, None], area[None])
-        return kept[np.tril(nested, -1).sum(axis=1) == 0]
+        boxes = [boxes[row] for row in rows]
+        return self[np.array([row for n, row in enumerate(rows) if not nested(boxes[n], boxes[:n])], int)]
 
 
 def _column(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type = np.float64) -> Array:
@@ -103,6 +106,9 @@ def _column(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type = 
     if array.shape != shape and (array.size or shape[0]):
         raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
     return array.reshape(shape)
+
+
+NOBODY = Detections()
 
 
 class Detector(Protocol):

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from bestshot import limits
-from bestshot.align import typical_landmarks, warp
+from bestshot.align import shrunk, typical_landmarks, warp
 from bestshot.arrays import Array, Image
 from bestshot.boxes import centres, iou, sides
-from bestshot.detection.detections import Detections, Detector
+from bestshot.detection.detections import NOBODY, Detections, Detector
 
 SCANNED_WIDTH = 16
 """The width at which a scan sees the smallest wanted face."""
@@ -15,6 +15,7 @@ SNUG = 2.0
 """The side of a window around a face whose place is known, in sides of the face."""
 _WINDOW = 96
 _TILE = 1536
+_AS_IT_IS = np.eye(2, 3)
 
 
 class Finder:
@@ -31,10 +32,10 @@ class Finder:
             return self._scan_halves(image, scale, np.array([x, y, width, height]))
         part = image[y : y + height, x : x + width]
         if min(part.shape[:2]) * scale < 8:
-            return Detections()
+            return NOBODY
         step = scale
         while step < 0.4:  # halving has a fast path, and keeps the last step from skipping pixels
-            part, step = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), step * 2
+            part, step = shrunk(part, 2), step * 2
         small = cv2.resize(part, None, fx=step, fy=step)
         return self.detector.detect(small[None], self._floor)[0].placed(1 / scale, (x, y))
 
@@ -51,16 +52,11 @@ class Finder:
         """The faces near the middle of each square window of the side `reach`."""
         if not len(reach):
             return []
-        corners = centre_xy - reach[:, None] / 2
-        windows = [
-            warp(image, np.eye(2, 3), _WINDOW, (*corner, side)) for corner, side in zip(corners, reach, strict=True)
-        ]
+        squares = list(zip(centre_xy - reach[:, None] / 2, reach.tolist(), strict=True))
+        windows = [warp(image, _AS_IT_IS, _WINDOW, (*corner.tolist(), side), rough=True) for corner, side in squares]
         found = self.detector.detect(np.array(windows), self._floor)
         return [
-            faces[np.abs(centres(faces.box_xywh) - _WINDOW / 2).max(axis=1) < 0.33 * _WINDOW].placed(
-                side / _WINDOW, corner
-            )
-            for faces, corner, side in zip(found, corners, reach, strict=True)
+            _central(faces).placed(side / _WINDOW, corner) for faces, (corner, side) in zip(found, squares, strict=True)
         ]
 
     def find(self, image: Image, centre_xy: Array, reach: Array, proposed: Detections) -> Detections:
@@ -82,3 +78,9 @@ class Finder:
             overlap = iou(near.box_xywh, box[None])[:, 0]
             landmarks[row] = near.landmarks_xy[overlap.argmax()] if (overlap > 0.25).any() else typical_landmarks(box)
         return Detections(faces.box_xywh, faces.confidence, landmarks, faces.track)
+
+
+def _central(faces: Detections) -> Detections:
+    offsets = [max(abs(2 * x + w - _WINDOW), abs(2 * y + h - _WINDOW)) / 2 for x, y, w, h in faces.box_xywh.tolist()]
+    rows = [row for row, offset in enumerate(offsets) if offset < 0.33 * _WINDOW]
+    return faces if len(rows) == len(faces) else faces[rows]

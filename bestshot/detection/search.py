@@ -6,7 +6,7 @@ import numpy as np
 
 from bestshot.arrays import Array, Image
 from bestshot.detection.change import Thumbnail
-from bestshot.detection.detections import Detections
+from bestshot.detection.detections import NOBODY, Detections
 from bestshot.detection.finder import SCANNED_WIDTH, Finder
 
 _SWEEP_RATE = 0.25
@@ -44,7 +44,7 @@ class Search:
         self._hurried = True
 
     def waiting(self, time: float) -> bool:
-        """Whether `propose` would look at a frame of this time."""
+        """Whether a scan or a sweep is due."""
         return self._hurried or self._scans.waiting(time) or self._sweeps.waiting(time)
 
     def start_afresh(self) -> None:
@@ -52,13 +52,11 @@ class Search:
 
     def propose(self, image: Image, thumbnail: Thumbnail, time: float) -> Detections:
         """Faces that may be new: from where the picture changed since the last scan, or now and then from all of it."""
-        scan, sweep = self._scans.due(time) or self._hurried, self._sweeps.due(time)
-        self._hurried = False
-        if sweep or self._scanned is None:
-            self._scanned = thumbnail
+        if self._scanned and not self.waiting(time):
+            return NOBODY
+        before, self._scanned, self._hurried = self._scanned, thumbnail, False
+        self._scans.due(time)
+        if self._sweeps.due(time) or before is None:
             return self._finder.scan(image, max(self._scale, min(_SWEEP_SIDE / max(image.shape), 1.5)))
-        if not scan:
-            return Detections()
-        changes: Array = np.rint(thumbnail.changes_since(self._scanned))
-        self._scanned = thumbnail
+        changes: Array = np.rint(thumbnail.changes_since(before))
         return Detections.join([self._finder.scan(image, self._scale, box) for box in changes])

@@ -99,7 +99,7 @@ class Ranker:
             rows = slice(start, start + _BATCH)
             pixels = np.array([network_input(grey, matrix, cropped) for matrix in matrices[rows]], np.float32)
             if limited_range:
-                pixels = np.clip((pixels - 16) * (255 / 219), 0, 255)
+                pixels = ((pixels - 16) * (255 / 219)).clip(0, 255)
             assessments += _assessments(self.network(pixels[:, None]), rolls[rows], beyond[rows])
         return assessments
 

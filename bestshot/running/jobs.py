@@ -97,8 +97,7 @@ def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator
     for shots in analysis.steps():
         if stop.is_set():
             return
-        while shots:
-            yield _packed(job, shots.pop(0), job.folder)
+        yield from (_packed(job, shot, job.folder) for shot in shots)
         if tracks:
             tracks.add(selector)
         if time.monotonic() - pulsed > _PULSE:
@@ -113,8 +112,7 @@ def _watch(job: Job, live: Live, stop: threading.Event) -> Generator[Message, No
     selector = Selector(job.settings, source=live.name, key=f"{job.key[:8]}{uuid.uuid4().hex[:10]}", live=True)
     camera, pulsed = Camera(live.name, live.address, job.settings, stop), 0.0
     for shots in watch(camera, selector):
-        while shots:
-            yield _packed(job, shots[0], f"{job.folder}/{shots.pop(0).recorded_at:%Y-%m-%d}")
+        yield from (_packed(job, shot, f"{job.folder}/{shot.recorded_at:%Y-%m-%d}") for shot in shots)
         if time.monotonic() - pulsed > 4 * _PULSE:
             pulsed = time.monotonic()
             yield replace(camera.status, analysed=selector.analysed)

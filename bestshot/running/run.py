@@ -23,7 +23,7 @@ from bestshot.running.sources import Sources
 from bestshot.runtime import usable_cores
 from bestshot.site import Site
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _RETENTION_INTERVAL = 30.0
 _CORES_FOR_A_FILE = 4
 """With more, decoding would only wait for the analysis."""
@@ -39,10 +39,14 @@ class Result:
     deleted: int = 0
 
 
-def _share_heaps() -> None:
-    """glibc gives each thread a heap of its own, and the frames freed in each add up to tens of megabytes."""
+def _tune_malloc() -> None:
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, max(usable_cores() // 2, 1))
+        mallopt = ctypes.CDLL(None).mallopt
+        # By default each thread has a heap, and the frames freed in each add up to tens of megabytes.
+        mallopt(_M_ARENA_MAX, max(usable_cores() // 2, 1))
+        # And each freed image goes back to the system, whose fresh pages cost more than filling them does.
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def run(
@@ -55,7 +59,7 @@ def run(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Result:
-    _share_heaps()
+    _tune_malloc()
     for _, settings in (*sources.recordings, *sources.cameras):  # a wrong model fails before anything is written
         if not ray:
             load_networks(settings)

@@ -1,7 +1,5 @@
 """What the tracker is told of each face that was found and assessed."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bestshot.arrays import Array
@@ -10,7 +8,7 @@ from bestshot.detection.detections import Detections
 from bestshot.quality.ranker import Assessment
 from bestshot.quality.regions import FEATURE_SHARES
 from bestshot.tracking.motion import place
-from bestshot.tracking.track import Sighting
+from bestshot.tracking.track import Sighting, is_sliver
 
 _GIVEN_SURE = 0.5
 
@@ -30,11 +28,11 @@ def sight(faces: Detections, assessments: list[Assessment], size_wh: Array, sure
             # Detectors' confidences share no scale, so a low one is outweighed if we can see a face there too.
             sure = confidence >= _GIVEN_SURE or assessment.face > 0.95
             evidence = 1.0 if confidence >= _GIVEN_SURE else 0.35 * sure
+            if is_sliver(hidden, clarity):  # one glimpse of it is most often the edge of someone who is already tracked
+                evidence = min(evidence, 0.5)
         else:
             sure = confidence >= sure_from and assessment.face > 0.5
             # A clear face proves itself at one glance. A poor one must be seen a few times.
             evidence = sure * assessment.face * (0.1 + 3.5 * clarity**2)
-        sighting = Sighting(where, assessment.appearance, clarity, evidence, sure, margin < 0, hidden)
-        # One glimpse of a sliver, however sure its detector, is most often the edge of someone who is already tracked.
-        sightings.append(replace(sighting, evidence=min(evidence, 0.5)) if sighting.is_sliver else sighting)
+        sightings.append(Sighting(where, assessment.appearance, clarity, evidence, sure, margin < 0, hidden))
     return sightings

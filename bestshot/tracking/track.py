@@ -33,7 +33,11 @@ class Sighting:
 
     @property
     def is_sliver(self) -> bool:
-        return self.hidden > 0.25 and self.clarity < 0.2
+        return is_sliver(self.hidden, self.clarity)
+
+
+def is_sliver(hidden: float, clarity: float) -> bool:
+    return hidden > 0.25 and clarity < 0.2
 
 
 class Track:

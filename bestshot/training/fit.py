@@ -17,7 +17,8 @@ from bestshot.training.bundles import Batch, Bundles
 from bestshot.training.faceset import FaceSet, members, unit
 from bestshot.training.network import APPEARANCE, RankerNetwork
 
-GENTLE_RATE = 0.0003
+_PAPER_RATE = 0.001
+_GENTLE_RATE = 0.0003
 """For Ranger after a head start, some of which the paper's rate would undo."""
 _BUNDLES_IN_BATCH = 8
 _OTHER_PEOPLE = 1024
@@ -30,7 +31,6 @@ class Plan:
     device: Device = "cpu"
     start: Path | None = None
     """A ranker to fine-tune; None starts from random weights."""
-    rate: float = 0.001
     head_start: bool = False
     """Whether Muon takes all but the last steps. From a random start, it learns many times faster than Ranger."""
     recogniser_margin: bool = True
@@ -65,11 +65,12 @@ def fit(faces: FaceSet, plan: Plan, checkpoint: Path) -> RankerNetwork:
     if steps < plan.steps:
         muon, early = loop.muon(network, weight_decay=0.05), head_start_checkpoint(checkpoint)
         loop.optimise(network, muon, objective, _muon_rate, plan.steps - steps, plan.seed + 1, early)
-    optimiser = Ranger(network.parameters(), plan.rate, weight_decay=0.3)
+    initial = _GENTLE_RATE if plan.head_start else _PAPER_RATE
+    optimiser = Ranger(network.parameters(), initial, weight_decay=0.3)
 
     def rate(done: float) -> float:
         # RAdam takes no step until it knows the variance. pytorch-optimizer 4.1 takes these five uphill.
-        return 0 if round(done * steps) < 5 else polynomial_rate(plan.rate, done)
+        return 0 if round(done * steps) < 5 else polynomial_rate(initial, done)
 
     loop.optimise(network, optimiser, objective, rate, steps, plan.seed, checkpoint)
     calibrate(network, faces, objective.start)

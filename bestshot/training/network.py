@@ -6,6 +6,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from bestshot.errors import SettingsError
 from bestshot.quality.ranker import FORMAT, INPUT_SIDE
 from bestshot.quality.regions import NAMES
 from bestshot.training import loop
@@ -57,6 +58,8 @@ class RankerNetwork(nn.Module):
         arrays = {item.name: onnx.numpy_helper.to_array(item) for item in onnx.load(path).graph.initializer}
         state = self.state_dict()
         wanted = [name for name in state if not name.endswith("num_batches_tracked")]
+        if any(f"network.{name}" not in arrays for name in wanted):
+            raise SettingsError(f"{path}: has no floating-point weights to start from")
         self.load_state_dict(state | {name: torch.tensor(arrays[f"network.{name}"]) for name in wanted})
 
 

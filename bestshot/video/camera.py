@@ -160,7 +160,7 @@ class Camera:
         return open_container(address.url(password), settings.device, options, timeout=timeout)
 
     def _read(self, container: InputContainer) -> None:
-        decoder = Decoder(container)
+        decoder = Decoder(container, live=True)
         for packet in container.demux(decoder.stream):
             if self._stop.is_set() or not packet.size:
                 return

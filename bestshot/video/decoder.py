@@ -1,6 +1,6 @@
 """From packets to upright lazy frames, for files and cameras alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,14 +15,15 @@ from bestshot import limits
 from bestshot.arrays import Image
 from bestshot.errors import SettingsError, SourceError
 from bestshot.runtime import Device
-from bestshot.video.ahead import Ahead
-from bestshot.video.drafts import Drafter
+from bestshot.video.ahead import Ahead, Decoded
+from bestshot.video.drafts import Drafter, Repeat
 from bestshot.video.frame import Frame
 from bestshot.video.h264 import FrameNumbers
 
 _LUMA_FIRST = {"gray", "nv12", "nv21"} | {f"yuv{j}{layout}p" for j in ("", "j") for layout in (411, 420, 422, 440, 444)}
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 _LIMIT = {"max_pixels": str(limits.FRAME_PIXELS + (1 << 20))}
+_BATCH, _BATCH_PIXELS = 6, 20_000_000
 _HEALS_AFTER = 300
 """Frames after which damage is taken to have healed, in a stream that refreshes itself without key frames."""
 
@@ -84,8 +85,11 @@ def open_container(source: Any, device: Device, options: dict[str, str], **more:
 class Decoder:
     """Decodes a container's main video stream, and marks the frames that a loss of data has spoilt."""
 
-    def __init__(self, container: InputContainer, threads: int = 1, drafts: bool = False) -> None:
-        """With `drafts`, frames may be rough unless `exact` is asked of them, or of the one before, at once."""
+    def __init__(self, container: InputContainer, threads: int = 1, unseen: float = 0, live: bool = False) -> None:
+        """Frames come out a little late, unless they are `live`.
+
+        If some seconds may go `unseen`, frames may be drafts unless `exact` is asked of them, or of a recent one.
+        """
         moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not moving:
             raise SourceError("it holds no video stream")
@@ -94,19 +98,20 @@ class Decoder:
             raise SourceError("PyAV has no decoder for its video")
         self.stream = max(decodable, key=lambda stream: stream.cctx.width * stream.cctx.height)
         self._context = self.stream.cctx
-        if self._context.width * self._context.height > limits.FRAME_PIXELS:
+        pixels = self._context.width * self._context.height
+        if pixels > limits.FRAME_PIXELS:
             raise SourceError(f"its frames are larger than the limit of {limits.FRAME_PIXELS:,} pixels")
-        self._codec = Ahead(self._context, threads)
+        self._codec = Ahead(self._context, threads, 1 if live else min(_BATCH_PIXELS // (pixels + 1), _BATCH))
         self._context.options = dict(_LIMIT)
         if self._context.name == "hevc":  # or it drops the frames that lack a reference in silence
             self._context.options["err_detect"] = "explode"
         self._numbers = FrameNumbers(self._context.extradata) if self._context.name == "h264" else None
-        self._unsound_packets = 0
-        self._drafter = Drafter(self._codec) if drafts and self._numbers else None
+        self._unsound_packets, self._reordered = 0, self._context.has_b_frames
         self._rotation: int | None = None
         aspect = float(self.stream.sample_aspect_ratio or 1)
         self._pixel_aspect = aspect if 1 / 4 <= aspect <= 4 else 1.0
         self.codec, self._tick = self._context.name, float(self.stream.time_base or 0)
+        self._drafter = Drafter(self._codec, self._tick and unseen / self._tick) if unseen and self._numbers else None
         self._healing = 0
         self.rejected = 0
         """How many packets could not be decoded at all."""
@@ -120,20 +125,28 @@ class Decoder:
             )
             if self._unsound_packets:
                 packet.opaque = object()  # it comes out on the packet's frame, however much later
-        afresh = bool(packet is not None and self._numbers and self._numbers.is_idr)
-        for frame in self._drafter.decode(packet, afresh) if self._drafter else self._codec.decode(packet):
+        for frame in self._decoded(packet):
             if frame:
                 yield self._timed(frame)
             else:
                 self.rejected, self._healing = self.rejected + 1, _HEALS_AFTER
 
-    def _timed(self, frame: av.VideoFrame) -> tuple[DecodedFrame, float | None]:
+    def _decoded(self, packet: "av.Packet[Any] | None") -> Iterable[Decoded | Repeat]:
+        if not (self._drafter and self._numbers):
+            return self._codec.decode(packet)
+        in_order = packet is not None and packet.pts == packet.dts and not self._reordered
+        odd = packet is None or packet.is_discard or packet.is_corrupt or self._unsound_packets
+        return self._drafter.decode(packet, self._numbers.is_idr, self._numbers.is_next and in_order and not odd)
+
+    def _timed(self, shown: av.VideoFrame | Repeat) -> tuple[DecodedFrame, float | None]:
+        frame, stamp = shown if isinstance(shown, Repeat) else (shown, shown.best_effort_timestamp)
         if frame.is_corrupt:
             self._healing = _HEALS_AFTER
         else:
             self._healing = 0 if frame.key_frame else max(self._healing - 1, 0)
         if self._rotation is None:  # drafts don't carry it
             self._rotation = round(frame.rotation / 90) * 90 % 360
-        damaged, stamp = self._healing > 0 or frame.opaque is not None, frame.best_effort_timestamp
+        damaged = self._healing > 0 or frame.opaque is not None
         decoded = DecodedFrame(frame, self._pixel_aspect, self._rotation, damaged, self._drafter)
+        decoded.repeated = frame is not shown
         return decoded, None if stamp is None else stamp * self._tick

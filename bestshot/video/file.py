@@ -25,7 +25,7 @@ class VideoFile:
     """An open video. What cannot be read is described in `problems`."""
 
     def __init__(
-        self, path: Path, fps: float | None = None, device: Device = "cpu", threads: int = 1, drafts: bool = False
+        self, path: Path, fps: float | None = None, device: Device = "cpu", threads: int = 1, unseen: float = 0
     ) -> None:
         self.problems: list[str] = []
         with ExitStack() as stack:
@@ -38,7 +38,7 @@ class VideoFile:
                 self._container = stack.enter_context(open_container(file, device, options, buffer_size=1 << 18))
                 if self._container.format.name in _NOT_VIDEO:
                     raise SourceError("not a video")
-                self._decoder = Decoder(self._container, threads, drafts and device == "cpu")
+                self._decoder = Decoder(self._container, threads, unseen if device == "cpu" else 0)
             except av.FFmpegError as error:
                 raise SourceError(f"{path}: not a video, or too damaged to open ({error.strerror})") from None
             except OSError as error:

@@ -17,6 +17,8 @@ class Frame(ABC):
     """Whether `grey` runs from 16 to 235, as it does in most video."""
     damaged = False
     """Whether the decoder lacked data for it. Such a frame helps tracking, but is never a shot."""
+    repeated = False
+    """Whether the source saved work by showing an earlier frame's pixels again, until `exact` is asked of it."""
 
     @property
     @abstractmethod

@@ -32,6 +32,8 @@ class FrameNumbers:
         self._after_intra = False
         self.is_idr = False
         """Whether the latest packet starts afresh, so that nothing after it needs anything before it."""
+        self.is_next = False
+        """Whether the latest packet begins the picture after the last reference picture. A second field does not."""
         self._length_size = 0
         if extradata and extradata[0] == 1 and len(extradata) > 8:  # MP4's form, where units have lengths
             self._length_size = (extradata[4] & 3) + 1
@@ -41,7 +43,7 @@ class FrameNumbers:
             self.follows_a_gap(extradata)
 
     def follows_a_gap(self, packet: bytes) -> bool:
-        self.is_idr = False
+        self.is_idr = self.is_next = False
         with suppress(ValueError, IndexError):
             for start in self._units(packet):
                 kind = packet[start] & 31
@@ -67,6 +69,7 @@ class FrameNumbers:
         # Some encoders restart the count at an intra picture that is no IDR.
         restarted = kind == _IDR or (self._after_intra and number <= 1)
         gap = last is not None and not restarted and (number - last) % (1 << self._bits) > 1
+        self.is_next = last is not None and (number - last) % (1 << self._bits) == 1
         if is_reference or gap:
             self._last, self._after_intra = number - (not is_reference), kind != _IDR and slice_type % 5 == 2
         elif restarted:

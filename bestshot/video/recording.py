@@ -51,7 +51,7 @@ class Reader:
     """One pass over a recording."""
 
     def __init__(self, recording: Recording, settings: Settings, threads: int = 1, drafts: bool = False) -> None:
-        self._drafts = drafts
+        self._unseen = 1 / settings.scan_rate if drafts else 0
         self._recording, self._settings, self._threads = recording, settings, threads
         self._segments: list[Segment] = []
         self.problems: list[str] = []
@@ -85,7 +85,7 @@ class Reader:
         files, settings, end = self._recording.files, self._settings, 0.0
         for index, path in enumerate(files):
             try:
-                video = VideoFile(path, settings.fps, settings.device, self._threads, self._drafts)
+                video = VideoFile(path, settings.fps, settings.device, self._threads, self._unseen)
             except SourceError as error:
                 if len(files) == 1:
                     raise

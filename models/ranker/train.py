@@ -12,7 +12,7 @@ from sklearn.isotonic import IsotonicRegression
 from bestshot.arrays import Array
 from bestshot.evaluation.metrics import grades_from_utility, judge, summarise
 from bestshot.training.faceset import FaceSet, members, recognition_utility
-from bestshot.training.fit import GENTLE_RATE, Plan, fit, outputs
+from bestshot.training.fit import Plan, fit, outputs
 from bestshot.training.network import export
 from models import recipe
 from models.quantise import quantise
@@ -90,7 +90,7 @@ def write_quantised(model: Path, faces: FaceSet) -> None:
 def main() -> None:
     options = recipe.start(__doc__, steps=27_000)
     faces, utility = labelled(options.work)
-    plan = Plan(options.steps, device=options.device, rate=GENTLE_RATE, head_start=True)
+    plan = Plan(options.steps, device=options.device, head_start=True)
     network = fit(faces, plan, options.work / f"ranker-{options.steps}.npz")
     rows = np.isfinite(utility)
     print(

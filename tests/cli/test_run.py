@@ -244,7 +244,7 @@ def test_exports(cli, clip, out, tmp_path, monkeypatch):
         ("--help", "numpy pydantic"),
         ("run --help", "numpy"),
         ("score {image}", "filterpy av"),
-        ("run {clip} -o {out}", "torch onnx"),
+        ("run {clip} -o {out}", "torch onnx scipy"),
     ],
 )
 def test_commands_import_only_what_they_need(clip, out, portraits, tmp_path, arguments, absent):

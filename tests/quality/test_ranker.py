@@ -8,6 +8,7 @@ import bestshot
 from bestshot.align import TEMPLATE, alignment, to_image, warp
 from bestshot.networks import load_networks
 from bestshot.quality import regions
+from bestshot.quality.ranker import SHIPPED, Ranker
 from bestshot.quality.stills import score_image
 from bestshot.training import degrade
 
@@ -64,3 +65,22 @@ def test_scores_do_not_saturate_into_ties(portraits):
         assess(degrade.defocus(portraits[0][40:160, 45:155], sigma), True).quality for sigma in np.linspace(0.4, 15, 40)
     ]
     assert len(set(scores)) == 40 and 0 < min(scores) < 15 < 60 < max(scores) < 100
+
+
+def test_the_8_bit_ranker_agrees_with_the_one_it_was_made_from(portraits):
+    networks, exact = load_networks(bestshot.Settings()), Ranker(SHIPPED)
+    images = [degrade.defocus(portrait, blur) for portrait in portraits for blur in (0.3, 1, 2, 3)]
+    quick, slow = (
+        np.array([score_image(networks.finder, ranker, image, False).assessment.quality for image in images])
+        for ranker in (networks.ranker, exact)
+    )
+    assert 0 < np.abs(quick - slow).max() < 2 and np.ptp(slow) > 30
+
+
+@given(st.floats(40, 700), st.floats(-50, 300))
+def test_a_rough_window_shows_the_same_place(side, corner):
+    image = np.zeros((1100, 1100), np.uint8)
+    middle = corner + 60 + side / 2
+    cv2.circle(image, (round(16 * (middle - 0.5)),) * 2, round(16 * side / 5), 255, -1, cv2.LINE_AA, 4)
+    moments = cv2.moments(warp(image, np.eye(2, 3), 96, (corner + 60, corner + 60, side), rough=True))
+    assert np.array([moments["m10"], moments["m01"]]) / moments["m00"] == pytest.approx([47.5, 47.5], abs=0.4)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bestshot.tracking import kalman
 from bestshot.tracking.motion import Motion
 from bestshot.tracking.track import Sighting
 from bestshot.tracking.tracker import Tracker
@@ -97,3 +98,11 @@ def test_a_hundred_thousand_short_tracks_leave_nothing_behind():
         most = max(most, len(tracker.tracks))
         ended += len(tracker.expire(time + 0.5))
     assert (ended, most, tracker.tracks) == (100_000, 100, [])
+
+
+def test_filterpy_is_whole_for_the_users_own_program():
+    from filterpy.kalman import update
+
+    step = (np.array([1.0, 2.0]), np.eye(2), np.array([3.0]), np.eye(1), np.eye(1, 2))
+    state, *_, likelihood = update(*step, return_all=True)
+    assert kalman.update(*step)[0].tolist() == state.tolist() == [2, 2] and likelihood < 0

@@ -95,20 +95,6 @@ def test_a_change_of_size_within_a_track(clip, tmp_path):
     assert first.last_seen < 3.7 and second.first_seen < 4 and second.last_seen > 6.5
 
 
-@pytest.mark.parametrize("threads", [1, 2, 3])
-@pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.h264"])
-def test_a_draft_can_always_be_had_in_full(clip, tmp_path, name, threads):
-    ffmpeg("-i", clip, "-c", "copy", tmp_path / name)
-    with VideoFile(tmp_path / name) as video:
-        expected = [(frame.grey.tobytes(), time) for frame, time in video.frames()]
-    asked, rough = {0, 37, 38, 74, 100, 123, 173}, []
-    with VideoFile(tmp_path / name, threads=threads, drafts=True) as video:
-        for index, ((frame, time), (pixels, true_time)) in enumerate(zip(video.frames(), expected, strict=True)):
-            rough += [index] * (frame.grey.tobytes() != pixels)
-            assert time == true_time and (index not in asked or frame.exact().grey.tobytes() == pixels)
-    assert rough == [*range(25, 38), *range(50, 75), *range(100, 101), *range(125, 174)] and not video.problems
-
-
 def times(path, **options):
     with VideoFile(path, **options) as video:
         return [time for _, time in video.frames()], video.problems
@@ -170,13 +156,15 @@ def test_a_truncated_file_gives_its_readable_part(cli, clip, out, tmp_path, name
 
 
 def lose(source, target, frames, how):
-    """Copy a video with those frames' packets dropped, or with their second halves overwritten."""
+    """Copy a video with those frames' packets dropped, mostly overwritten (garbled), or wholly (ruined)."""
     with av.open(source) as reader, av.open(target, "w") as writer:
         stream = writer.add_stream_from_template(reader.streams.video[0])
         for index, packet in enumerate(reader.demux()):
             if index in frames and how == "garbled":
                 content = bytes(packet)
                 packet.update(content[: len(content) // 4].ljust(len(content), b"\x55"))
+            if index in frames and how == "ruined":
+                packet.update(b"\x55" * packet.size)
             if packet.size and not (index in frames and how == "dropped"):
                 packet.stream = stream
                 writer.mux(packet)
@@ -196,12 +184,13 @@ def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
     assert result.status == 1 and "damaged from 1." in result.err
 
 
-@pytest.mark.parametrize("frames", [range(33, 37), range(70, 75), range(170, 175)])
-def test_damage_reads_the_same_on_a_second_core(clip, tmp_path, frames):
-    ffmpeg("-i", clip, "-preset", "veryfast", "-g", 25, "-bf", 0, "-sc_threshold", 0, tmp_path / "a.mkv")
-    lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", frames, "garbled")
-    one, two = (times(tmp_path / "lossy.mkv", threads=threads, drafts=True) for threads in (1, 2))
-    assert one == two and "damaged" in one[1][0]
+@pytest.mark.parametrize("codec", ["libx264 -bf 0", "libx264", "libx265 -x265-params log-level=none:bframes=0"])
+def test_damage_reads_the_same_on_a_second_core(clip, tmp_path, codec):
+    ffmpeg("-i", clip, "-c:v", *codec.split(), "-preset", "veryfast", "-g", 25, "-sc_threshold", 0, tmp_path / "a.mkv")
+    for frames in (range(33, 37), range(70, 75), range(148, 150), range(172, 173), range(174, 175)):
+        lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", frames, "ruined")
+        one, two = (times(tmp_path / "lossy.mkv", threads=threads, unseen=0.3) for threads in (1, 2))
+        assert one == two and "damaged" in one[1][0]
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.ts"])
