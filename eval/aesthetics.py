@@ -20,7 +20,7 @@ from bestshot.shot import crop_bounds
 from bestshot.training import degrade
 from bestshot.video.frame import as_grey
 from eval import crowd
-from eval.measure import BESTSHOT, measure
+from eval.measure import BESTSHOT, Command
 from eval.parts import run_parts
 from eval.ranker import outranks
 from eval.tables import table
@@ -60,9 +60,11 @@ def people(folder: Path, work: Path) -> None:
     }
     for name, rated in tables.items():
         ratings = write_ratings(work / name, rated)
-        records = measure(
-            *BESTSHOT, "aesthetics", "eval", ratings, "--cropped", "--json", "--fitness", "all", "--rounds", 3
-        ).records
+        records = (
+            Command(*BESTSHOT, "aesthetics", "eval", ratings, "--cropped", "--json", "--fitness", "all", "--rounds", 3)
+            .alone()
+            .records
+        )
         columns = ["method", "fitness", "features", "gcr", "f1", "plcc", "srocc"]
         table(
             f"{name}: {records[0]['images']} images, 3 × 10 folds",
@@ -96,7 +98,7 @@ def tastes(folder: Path, work: Path) -> None:
         ("sharp or blurred", sharp_or_blurred, walks[0][::28][:175], walks[1][::10], ["--cropped"]),
     ):
         scorer, test = work / f"{name}.json", [rate(path) for path in unseen]
-        fit = measure(
+        fit = Command(
             *BESTSHOT,
             "aesthetics",
             "fit",
@@ -105,12 +107,14 @@ def tastes(folder: Path, work: Path) -> None:
             scorer,
             "--no-cache",
             *flags,
-        )
+        ).alone()
         images = write_ratings(work / f"{name}, unseen", test).parent
         scores = np.array(
             [
                 r["score"]
-                for r in measure(*BESTSHOT, "aesthetics", "score", images, "--model", scorer, "--json", *flags).records
+                for r in Command(*BESTSHOT, "aesthetics", "score", images, "--model", scorer, "--json", *flags)
+                .alone()
+                .records
             ]
         )
         truth = np.array([rating for _, rating in test])

@@ -3,10 +3,12 @@
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from bestshot.arrays import Array
 from bestshot.files import replacing
 from eval import crowd
 
@@ -34,6 +36,12 @@ def busy(work: Path, times: int = 3) -> Path:
     return _joined(work / f"busy-{times}.mp4", [once(work)] * times)
 
 
+def reordered(work: Path) -> Path:
+    """The busy clip with B-frames, as phones and editors write them."""
+    part = _made(work / "once-b.mp4", "-i", crowd.clip(), "-vf", _FULL_HD, *_CAMERA.split(), "-bf", 3)
+    return _joined(work / "reordered.mp4", [part] * 3)
+
+
 def quiet(work: Path) -> Path:
     """The crowd, then 90 s of the lobby as it is before anyone comes."""
     still = f"trim=end_frame=90,loop=2:90,setpts=N/30/TB,{_FULL_HD}"
@@ -46,11 +54,25 @@ def variant(work: Path, name: str, options: str) -> Path:
     return _made(work / f"{name}.mp4", "-ss", 9, "-t", 10, "-i", crowd.clip(), *_CAMERA.split(), *options.split())
 
 
+def _placed(shot: dict[str, Any]) -> tuple[int, int, Array]:
+    """Which pass of the crowd a shot of a 1080p clip is from, and its frame and box in `crowd.mp4`."""
+    return *divmod(shot["frame"], crowd.FRAMES), (np.array(shot["box"]) - (240, 0, 0, 0)) / 1.8
+
+
 def people(shots: Iterable[dict[str, Any]]) -> tuple[int, int]:
-    """People found and surplus shots, added up over each pass of the crowd in a 1080p clip."""
-    passes: dict[int, list[tuple[int, Any]]] = {}
-    for shot in shots:
-        number, frame = divmod(shot["frame"], crowd.FRAMES)
-        passes.setdefault(number, []).append((frame, (np.array(shot["box"]) - (240, 0, 0, 0)) / 1.8))
+    """People found and surplus shots, added up over the passes."""
+    passes: dict[int, list[tuple[int, Array]]] = {}
+    for number, frame, box in map(_placed, shots):
+        passes.setdefault(number, []).append((frame, box))
     found, surplus = np.sum([(0, 0), *map(crowd.count, passes.values())], axis=0)
     return int(found), int(surplus)
+
+
+def quality(shots: list[dict[str, Any]]) -> tuple[float, float]:
+    """The mean of all shots, and of each labelled person's best, which surplus shots and reflections cannot sway."""
+    labels, best = crowd.truth(), {}
+    for shot in sorted(shots, key=lambda shot: shot["quality"]):
+        number, frame, box = _placed(shot)
+        if (person := crowd.owner(labels, frame, box)) is not None:
+            best[number, person] = shot["quality"]
+    return fmean(shot["quality"] for shot in shots), fmean(best.values())

@@ -1,7 +1,9 @@
-"""Whole-process CPU time, wall time and peak memory of a command."""
+"""Whole-process CPU time, wall time and peak memory of commands."""
 
 import json
 import os
+import select
+import signal
 import subprocess
 import sys
 import tempfile
@@ -32,17 +34,45 @@ class Measured:
 COLUMNS = ["CPU s", "Wall s", "Peak MB"]
 
 
-def measure(*command: object, cores: int | None = None) -> Measured:
-    """The argument OUT becomes a new folder."""
-    limit = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))] if cores else []
-    with tempfile.TemporaryDirectory() as folder:
-        usage = Path(folder, "usage")
-        words = [f"{folder}/out" if word == "OUT" else str(word) for word in command]
-        start = time.perf_counter()
+class Command:
+    """A command that runs only while it is given a turn. The argument OUT becomes a new folder."""
+
+    def __init__(self, *words: object, cores: int | None = None, turn: float = 0.5) -> None:
+        """Make `turn` proportional to its length, so that commands which take turns end at about the same time."""
+        self._folder, self._turn, self._wall = tempfile.TemporaryDirectory(), turn, 0.0
+        self._usage, self._out, self._err = (Path(self._folder.name, name) for name in ("usage", "stdout", "stderr"))
+        limit = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))] if cores else []
+        self._words = [f"{self._folder.name}/out" if word == "OUT" else str(word) for word in words]
         # GNU time, because a child of this process would start with this process's peak memory.
-        done = subprocess.run([*limit, "time", "-o", usage, "-f", "%U %S %M", *words], capture_output=True, text=True)
-        wall = time.perf_counter() - start
-        if done.returncode:
-            raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr}")
-        user, system, kilobytes = map(float, usage.read_text().split())
-    return Measured(user + system, wall, kilobytes / 1024, done.stdout)
+        timed = [*limit, "time", "-o", str(self._usage), "-f", "%U %S %M", *self._words]
+        with self._out.open("w") as out, self._err.open("w") as err:
+            self._process = subprocess.Popen(timed, stdout=out, stderr=err, process_group=0)
+        os.killpg(self._process.pid, signal.SIGSTOP)
+
+    def take_turn(self, alone: bool) -> bool:
+        """Whether it needs another."""
+        start, handle = time.perf_counter(), os.pidfd_open(self._process.pid)
+        os.killpg(self._process.pid, signal.SIGCONT)
+        select.select([handle], [], [], None if alone else self._turn)
+        os.killpg(self._process.pid, signal.SIGSTOP)
+        self._wall += time.perf_counter() - start
+        os.close(handle)
+        return self._process.poll() is None
+
+    def alone(self) -> Measured:
+        return measure(self)[0]
+
+    def result(self) -> Measured:
+        with self._folder:
+            if self._process.returncode:
+                raise SystemExit(f"{' '.join(self._words)} failed:\n{self._err.read_text()}")
+            user, system, kilobytes = map(float, self._usage.read_text().split())
+            return Measured(user + system, self._wall, kilobytes / 1024, self._out.read_text())
+
+
+def measure(*commands: Command) -> list[Measured]:
+    """One runs at a time, in short turns. A shared machine's speed drifts by half, and so it does for all alike."""
+    running = list(commands)
+    while running:
+        running = [command for command in running if command.take_turn(alone=len(running) == 1)]
+    return [command.result() for command in commands]

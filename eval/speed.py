@@ -1,4 +1,4 @@
-"""CPU time against decoding alone and against the peer pipeline, and then at the edges. Use a quiet machine.
+"""CPU time against decoding alone and against the peer pipeline, and then at the edges.
 
     python -m eval.speed WORK PEERS/bin/python [--only PART]
 
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from eval import clips, crowd
-from eval.measure import BESTSHOT, COLUMNS, Measured, measure
+from eval.measure import BESTSHOT, COLUMNS, Command, measure
 from eval.parts import run_parts
 from eval.tables import table
 from examples import demo
@@ -23,67 +23,58 @@ DECODE = """import av, sys
 with av.open(sys.argv[1]) as container:
     container.streams.video[0].cctx.thread_count = 1
     for frame in container.decode(video=0): pass"""
-API = "import bestshot, sys; print(len(list(bestshot.select(sys.argv[1]))))"
+API = "import bestshot, sys; print([shot.quality for shot in bestshot.select(sys.argv[1])])"
 
 
-def run(*arguments: object, cores: int | None = None) -> Measured:
-    return measure(*BESTSHOT, "run", *arguments, "-o", "OUT", "--json", cores=cores)
+def run(*arguments: object, cores: int | None = None, turn: float = 0.5) -> Command:
+    return Command(*BESTSHOT, "run", *arguments, "-o", "OUT", "--json", cores=cores, turn=turn)
+
+
+def decode(clip: Path) -> Command:
+    return Command(sys.executable, "-c", DECODE, clip)
 
 
 def against_peer(work: Path, python: Path) -> None:
     def rows(clip: Path) -> Iterator[list[object]]:
         script = Path(__file__).with_name("peer.py")
-        rounds = [
-            (measure(sys.executable, "-c", DECODE, clip), measure(python, script, clip, 10, "OUT", cores=1), run(clip))
-            for _ in range(3)
-        ]
-        # A shared machine's noise only ever adds time.
-        limit, peer, ours = (min(runs, key=lambda each: each.cpu) for runs in zip(*rounds, strict=True))
-        print("\nbestshot against the peer in each round:", *(f"{each[2].cpu / each[1].cpu:.2f}" for each in rounds))
-        results = {
-            "Decoding alone": limit,
-            "Peer, 10 frames a second": peer,
-            "bestshot": ours,
-            "Peer, every frame": measure(python, script, clip, 0, "OUT", cores=1),
-            "bestshot, every frame": run(clip, "--follow-rate", 30, "--scan-rate", 30, cores=1),
+        commands = {
+            "Decoding alone": decode(clip),
+            "Peer, 10 frames a second": Command(python, script, clip, 10, "OUT", cores=1, turn=1.5),
+            "bestshot": run(clip, turn=0.45),
+            "bestshot on one core": run(clip, cores=1, turn=0.7),
+            "Peer, every frame": Command(python, script, clip, 0, "OUT", cores=1, turn=3.5),
+            "bestshot, every frame": run(clip, "--follow-rate", 30, "--scan-rate", 30, cores=1, turn=1.2),
         }
-        for name, result in results.items():
+        limit, peer, *_ = results = measure(*commands.values())
+        for name, result in zip(commands, results, strict=True):
+            ratios = f"{result.cpu / limit.cpu:.2f}", f"{result.cpu / peer.cpu:.3f}"
             found = clips.people(result.records) if result is not limit else ("", "")
-            quality = f"{np.mean([shot['quality'] for shot in result.records]):.1f}" if "bestshot" in name else ""
-            yield [
-                name,
-                *result.cells,
-                f"{result.cpu / limit.cpu:.2f}",
-                f"{result.cpu / peer.cpu:.2f}",
-                *found,
-                quality,
-            ]
+            quality = [f"{mean:.1f}" for mean in clips.quality(result.records)] if "bestshot" in name else ("", "")
+            yield [name, *result.cells, *ratios, *found, *quality]
 
+    columns = ["", *COLUMNS, "× decoding", "× peer", "People", "Surplus", "Mean quality", "Of each person's best"]
     for title, clip in (("Busy: 81 s, 72 people", clips.busy(work)), ("Quiet: 117 s, 24 people", clips.quiet(work))):
-        table(title, ["", *COLUMNS, "× decoding", "× peer", "People", "Surplus", "Mean quality"], rows(clip))
+        table(title, columns, rows(clip))
 
 
 def cores(work: Path, _python: Path) -> None:
     def rows() -> Iterator[list[object]]:
         for name, files in (
             ("Two files", [clips.busy(work, 6), clips.busy(work, 7)]),
-            ("One file", [clips.busy(work, 6)]),
+            ("One file", [clips.busy(work, 10)]),
+            ("One file with B-frames", [clips.reordered(work)]),
         ):
-            one, two = run(*files, cores=1), run(*files, cores=2)
+            one, two = measure(run(*files, cores=1, turn=1.7), run(*files, cores=2, turn=1))
             same = sorted(map(str, one.records)) == sorted(map(str, two.records))
             yield [name, f"{one.wall:.1f}", f"{two.wall:.1f}", f"{one.wall / two.wall:.2f}", "yes" if same else "no"]
 
-    table(
-        "One core against two, on the crowd six and seven times over",
-        ["", "One core, s", "Two, s", "Speed-up", "The same shots"],
-        rows(),
-    )
+    table("One core against two", ["", "One core, s", "Two, s", "Speed-up", "The same shots"], rows())
     memory: dict[str, list[object]] = {
         "One source, 27 s": [clips.once(work)],
         "One source, 269 s": [clips.busy(work, 10)],
         "Three sources at once": [clips.busy(work, 1), clips.busy(work, 2), clips.busy(work, 3), "--workers", 3],
     }
-    table("Memory at 1080p", ["", *COLUMNS], ([name, *run(*arguments).cells] for name, arguments in memory.items()))
+    table("Memory at 1080p", ["", *COLUMNS], ([name, *run(*each).alone().cells] for name, each in memory.items()))
 
 
 def edges(work: Path, _python: Path) -> None:
@@ -103,10 +94,8 @@ def edges(work: Path, _python: Path) -> None:
         "50 faces at 1080p, 10 s": many,
         "crowd.mp4, 27 s": crowd.clip(),
     }
-    rows = (
-        [name, *run(clip).cells, f"{measure(sys.executable, '-c', DECODE, clip).cpu:.2f}"]
-        for name, clip in videos.items()
-    )
+    results = {name: measure(run(clip), decode(clip)) for name, clip in videos.items()}
+    rows = ([name, *ours.cells, f"{limit.cpu:.2f}"] for name, (ours, limit) in results.items())
     table("bestshot run", ["Clip", *COLUMNS, "Decoding alone, CPU s"], rows)
     images, crops = work / "images", sets.chokepoint()
     if not images.exists():
@@ -120,7 +109,8 @@ def edges(work: Path, _python: Path) -> None:
         "`eval` on tracks-test": (*BESTSHOT, "eval", sets.shared() / "data" / "tracks-test"),
         "`bestshot.select()` on the busy clip": (sys.executable, "-c", API, clips.busy(work)),
     }
-    table("Other commands", ["", *COLUMNS], ([name, *measure(*command).cells] for name, command in commands.items()))
+    rows = ([name, *Command(*words).alone().cells] for name, words in commands.items())
+    table("Other commands", ["", *COLUMNS], rows)
 
 
 if __name__ == "__main__":
