@@ -32,8 +32,11 @@ def once(work: Path) -> Path:
     return _made(work / "once.mp4", "-i", crowd.clip(), "-vf", _FULL_HD, *_CAMERA.split())
 
 
-def busy(work: Path, times: int = 3) -> Path:
-    return _joined(work / f"busy-{times}.mp4", [once(work)] * times)
+def busy(work: Path, times: int = 3, copy: int = 0) -> Path:
+    """Copies differ in their titles, so that none is skipped as done."""
+    path = _joined(work / f"busy-{times}.mp4", [once(work)] * times)
+    titled = ("-i", path, "-c", "copy", "-metadata", f"title={copy}")
+    return _made(path.with_stem(f"{path.stem}-{copy}"), *titled) if copy else path
 
 
 def reordered(work: Path) -> Path:

@@ -60,7 +60,9 @@ def against_peer(work: Path, python: Path) -> None:
 def cores(work: Path, _python: Path) -> None:
     def rows() -> Iterator[list[object]]:
         for name, files in (
-            ("Two files", [clips.busy(work, 6), clips.busy(work, 7)]),
+            ("Two files", [clips.busy(work, 6), clips.busy(work, 6, copy=1)]),
+            ("Three files", [clips.busy(work, copy=number) for number in range(3)]),
+            ("A short file and a long one", [clips.busy(work, 1), clips.busy(work, 6)]),
             ("One file", [clips.busy(work, 10)]),
             ("One file with B-frames", [clips.reordered(work)]),
         ):
@@ -72,7 +74,7 @@ def cores(work: Path, _python: Path) -> None:
     memory: dict[str, list[object]] = {
         "One source, 27 s": [clips.once(work)],
         "One source, 269 s": [clips.busy(work, 10)],
-        "Three sources at once": [clips.busy(work, 1), clips.busy(work, 2), clips.busy(work, 3), "--workers", 3],
+        "Three sources at once": [*(clips.busy(work, copy=number) for number in range(3)), "--workers", 3],
     }
     table("Memory at 1080p", ["", *COLUMNS], ([name, *run(*each).alone().cells] for name, each in memory.items()))
 

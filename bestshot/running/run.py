@@ -111,12 +111,21 @@ def _receivers(site: Site, cameras: list[str]) -> list[outbox.Receiver]:
     return receivers
 
 
+def cores_for(size: int, left: float, cores: int) -> int:
+    """The share of a file that starts with so many bytes `left` in all, so that no core idles through the last file."""
+    return min(max(round(cores * size / max(left, size, 1)), 1), _CORES_FOR_A_FILE)
+
+
 def _supervise(
     recorder: Recorder, sources: Sources, site: Site, result: Result, workers: int, decode_threads: bool
 ) -> None:
     files, cameras = result.outcomes[: len(sources.recordings)], result.outcomes[len(sources.recordings) :]
-    spare = workers // max(len(files) + len(cameras), 1) if decode_threads else 1
-    threads = min(max(spare, 1), _CORES_FOR_A_FILE)
+    sizes = [recording.size() for recording, _ in sources.recordings]
+
+    def record(index: int, outcome: Outcome) -> None:
+        left = sum(size * (1 - file.done) for size, file in zip(sizes, files, strict=True))
+        cores = cores_for(sizes[index], left, workers - len(cameras)) if decode_threads else 1
+        recorder.recording(*sources.recordings[index], cores, outcome)
 
     def guarded(outcome: Outcome, task: Callable[..., None], *arguments: object) -> None:
         try:
@@ -140,8 +149,7 @@ def _supervise(
         ) as bar,
     ):
         running: set[Future[None]] = {
-            file_pool.submit(guarded, outcome, recorder.recording, *source, threads)
-            for outcome, source in zip(files, sources.recordings, strict=True)
+            file_pool.submit(guarded, outcome, record, index) for index, outcome in enumerate(files)
         } | {
             camera_pool.submit(guarded, outcome, recorder.camera, *source)
             for outcome, source in zip(cameras, sources.cameras, strict=True)

@@ -27,6 +27,13 @@ class Recording:
     stills: bool = False
     """Whether the files are single frames."""
 
+    def size(self) -> int:
+        """In bytes; 0 if it cannot be told."""
+        try:
+            return sum(path.stat().st_size for path in self.files)
+        except OSError:
+            return 0
+
     def key(self) -> str:
         """Identifies the content, whatever it is called."""
         digest = hashlib.sha256()
