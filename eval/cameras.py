@@ -168,9 +168,9 @@ def outage(work: Path) -> None:
     )
 
 
-def soak(_work: Path) -> None:
-    """Four cameras of the crowd, for half an hour."""
-    _four_cameras(crowd.clip(), 30)
+def soak(work: Path) -> None:
+    """Four busy 1080p cameras, for half an hour."""
+    _four_cameras(clips.once(work), 30)
 
 
 def capacity(work: Path) -> None:
@@ -189,7 +189,8 @@ def _four_cameras(clip: Path, minutes: float) -> None:
         start, cpu = time.monotonic(), sum(run.process.cpu_times()[:2])
         while time.monotonic() - start < 60 * minutes:
             lags += run.metric("lag_seconds")
-            memory.append(run.process.memory_info().rss / 2**20)
+            held = run.process.memory_info()  # less the libraries' pages, which the kernel may take back at any time
+            memory.append((held.rss - held.shared) / 2**20)
             time.sleep(1)
         load = (sum(run.process.cpu_times()[:2]) - cpu) / (time.monotonic() - start)
         skipped, frames = sum(run.metric("frames_skipped_total")), sum(run.metric("frames_total"))
@@ -198,7 +199,9 @@ def _four_cameras(clip: Path, minutes: float) -> None:
     sixths = [float(part.mean()) for part in np.array_split(np.array(memory), 6)]
     print(f"{minutes:g} minutes: {finals} shots; {skipped:.0f} of {frames:.0f} frames skipped")
     print(f"Lag: median {np.median(lags):.3f} s, at worst {max(lags):.2f} s")
-    print(f"Mean MB in each sixth: {np.round(sixths)}; the last against the second {sixths[-1] / sixths[1] - 1:+.1%}")
+    print(
+        f"Mean MB of its own in each sixth: {np.round(sixths)}; the last against the second {sixths[-1] / sixths[1] - 1:+.1%}"
+    )
     print(f"{load:.2f} cores, which is {len(paths) / load:.1f} cameras a core")
 
 

@@ -24,8 +24,9 @@ class Ahead:
 
     def __init__(self, context: av.VideoCodecContext, cores: int, batch: int) -> None:
         self.context, self.cores, self.batch = context, cores, batch
-        # Where frames are reordered, frame threads can hand one out before they have marked it as corrupt.
-        shared = cores > 1 and context.name in _ENDINGS and not (context.has_b_frames or context.is_hwaccel)
+        # Where H.264 is reordered, frame threads can hand a frame out before they have marked it as corrupt.
+        racy = context.name == "h264" and context.has_b_frames
+        shared = cores > 1 and context.name in _ENDINGS and not (racy or context.is_hwaccel)
         self._held = cores if shared else 0
         context.thread_type, context.thread_count, context.copy_opaque = "FRAME", self._held + 1, True
         self._thread = ThreadPoolExecutor(1, "decoder", _stop_preempting) if cores > 1 else None

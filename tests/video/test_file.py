@@ -184,7 +184,7 @@ def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
     assert result.status == 1 and "damaged from 1." in result.err
 
 
-@pytest.mark.parametrize("codec", ["libx264 -bf 0", "libx264", "libx265 -x265-params log-level=none:bframes=0"])
+@pytest.mark.parametrize("codec", ["libx264 -bf 0", "libx264", "libx265 -x265-params log-level=none"])
 def test_damage_reads_the_same_on_a_second_core(clip, tmp_path, codec):
     ffmpeg("-i", clip, "-c:v", *codec.split(), "-preset", "veryfast", "-g", 25, "-sc_threshold", 0, tmp_path / "a.mkv")
     for frames in (range(33, 37), range(70, 75), range(148, 150), range(172, 173), range(174, 175)):
