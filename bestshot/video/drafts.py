@@ -1,4 +1,4 @@
-"""Decodes H.264 roughly while nobody is in view, which saves about a third of the time.
+"""Decodes H.264 roughly while nobody is in view, which saves about a quarter of the time.
 
 A draft has no deblocking, and is good enough to notice a face. The last pictures before an IDR, which nothing else
 depends on, are not decoded at all. When a face is noticed, the pictures since the last IDR are decoded again in full,
