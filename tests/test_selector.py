@@ -147,6 +147,16 @@ def test_a_reused_buffer_does_not_spoil_the_shot(portraits):
     assert (selector.flush()[0].scene == expected).all()
 
 
+def test_people_who_leave_together_take_one_scene_at_a_time(portraits):
+    selector = bestshot.Selector()
+    for n in range(5):
+        selector.take(scene((portraits[0], 150, 180), (portraits[1], 450, 180)), n / 10)
+    selector.wait(60)
+    shots = selector.ready()
+    first = weakref.ref(next(shots).scene)
+    assert first() is None and len(list(shots)) == 1
+
+
 def test_memory_per_track_is_constant(portraits):
     class Lazy(ArrayFrame):
         def kept(self):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bestshot
+from bestshot.quality.ranker import QUANTISED
 from bestshot.training import degrade, fit, loop
 from bestshot.training.bundles import Bundles, augment
 from bestshot.training.collect import Collector
@@ -105,3 +106,8 @@ def test_a_recogniser_labels_the_faces(cli, clip, crops, shared, kind):
     assert cli("train", *data).status == 2
     assert cli("train", *data, "--recogniser", shared / "models" / "mbf_espressif.onnx").status == 0
     assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] < 0.3
+
+
+def test_the_8_bit_ranker_cannot_be_fine_tuned(cli, crops):
+    result = cli("train", "--tracks", crops, "--start", QUANTISED, "-o", crops / "own.onnx")
+    assert result.status == 2 and "no floating-point weights" in result.err
