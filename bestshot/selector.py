@@ -113,6 +113,7 @@ class Selector:
             yield visit.shot(event, time)
 
     def take(self, frame: Frame | Image, time: float, detections: Detections | None = None) -> None:
+        """`update`, with its shots left for `ready`."""
         frame = frame if isinstance(frame, Frame) else ArrayFrame(frame)
         if not self._time <= time < math.inf:
             raise ValueError(f"time must be finite and must not run backwards: {time} came after {self._time}")
@@ -134,6 +135,7 @@ class Selector:
         self._announce(time)
 
     def wait(self, time: float) -> None:
+        """`advance`, likewise."""
         self._rejoin(max(time, self._clock))
         self._end(max(time, self._clock))
         self._announce(time)

@@ -199,9 +199,7 @@ def _four_cameras(clip: Path, minutes: float) -> None:
     sixths = [float(part.mean()) for part in np.array_split(np.array(memory), 6)]
     print(f"{minutes:g} minutes: {finals} shots; {skipped:.0f} of {frames:.0f} frames skipped")
     print(f"Lag: median {np.median(lags):.3f} s, at worst {max(lags):.2f} s")
-    print(
-        f"Mean MB of its own in each sixth: {np.round(sixths)}; the last against the second {sixths[-1] / sixths[1] - 1:+.1%}"
-    )
+    print(f"Its own MB in each sixth: {np.round(sixths)}; last against second {sixths[-1] / sixths[1] - 1:+.1%}")
     print(f"{load:.2f} cores, which is {len(paths) / load:.1f} cameras a core")
 
 

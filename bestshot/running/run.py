@@ -17,6 +17,7 @@ from bestshot.errors import BestshotError, OutputError
 from bestshot.networks import load_networks
 from bestshot.output import outbox, retention
 from bestshot.output.store import Record, Store
+from bestshot.running.cores import Cores
 from bestshot.running.jobs import Runner, load_recogniser, work
 from bestshot.running.recorder import Outcome, Recorder
 from bestshot.running.sources import Sources
@@ -25,8 +26,6 @@ from bestshot.site import Site
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _RETENTION_INTERVAL = 30.0
-_CORES_FOR_A_FILE = 4
-"""With more, decoding would only wait for the analysis."""
 
 log = logging.getLogger(__name__)
 
@@ -111,21 +110,15 @@ def _receivers(site: Site, cameras: list[str]) -> list[outbox.Receiver]:
     return receivers
 
 
-def cores_for(size: int, left: float, cores: int) -> int:
-    """The share of a file that starts with so many bytes `left` in all, so that no core idles through the last file."""
-    return min(max(round(cores * size / max(left, size, 1)), 1), _CORES_FOR_A_FILE)
-
-
 def _supervise(
     recorder: Recorder, sources: Sources, site: Site, result: Result, workers: int, decode_threads: bool
 ) -> None:
     files, cameras = result.outcomes[: len(sources.recordings)], result.outcomes[len(sources.recordings) :]
     sizes = [recording.size() for recording, _ in sources.recordings]
+    cores = Cores(workers - len(cameras) if decode_threads else 1, sum(sizes))
 
     def record(index: int, outcome: Outcome) -> None:
-        left = sum(size * (1 - file.done) for size, file in zip(sizes, files, strict=True))
-        cores = cores_for(sizes[index], left, workers - len(cameras)) if decode_threads else 1
-        recorder.recording(*sources.recordings[index], cores, outcome)
+        recorder.recording(*sources.recordings[index], cores.share(sizes[index], outcome), outcome)
 
     def guarded(outcome: Outcome, task: Callable[..., None], *arguments: object) -> None:
         try:
