@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from bestshot.addresses import Address, redact
-from bestshot.detection.detections import Detections
+from bestshot.detection.detections import NOBODY
 from bestshot.detection.mot import read_mot
 from bestshot.errors import SourceError
 from bestshot.selector import Selector
@@ -31,7 +31,7 @@ class Analysis:
         """The shots that become ready at each frame, and lastly at the end."""
         selector, given = self.selector, self._given
         for frame, time in self.reader.frames():
-            detections = None if given is None else given.get(selector.frames, Detections())
+            detections = None if given is None else given.get(selector.frames, NOBODY)
             selector.take(frame, time, detections)
             yield map(self._dated, selector.ready())
         selector.seen = []

@@ -72,6 +72,4 @@ def decode(maps: Array, floor: float) -> list[Detections]:
     points = pairs * UNIT + (np.array([columns, rows]).T[:, None] + 0.5) * STRIDE
     box = around(points[:, 0], np.exp(pairs[:, 1]) * UNIT)
     faces = Detections.unchecked(box, 1 / (1 + np.exp(-values[:, 0])), points[:, 2:])
-    if len(maps) == 1:
-        return [faces]
     return [faces[start:end] for start, end in pairwise(images.searchsorted(np.arange(len(maps) + 1)).tolist())]

@@ -20,7 +20,7 @@ class Thumbnail:
     def changes_since(self, earlier: "Thumbnail") -> Array:
         """Boxes in the frame around what differs, with room for a face that is only partly in them."""
         difference = cv2.absdiff(self._pixels, earlier._pixels)
-        noise, contrast = _median(difference[::4, ::4]), cv2.meanStdDev(self._pixels)[1].item()
+        noise, contrast = float(np.median(difference[::4, ::4])), cv2.meanStdDev(self._pixels)[1].item()
         changed = cv2.threshold(difference, min(2 + 4 * noise + contrast / 8, 14), 1, cv2.THRESH_BINARY)[1]
         changed = cv2.erode(changed, np.ones((2, 2), np.uint8))
         if not cv2.countNonZero(changed):
@@ -44,7 +44,3 @@ class Thumbnail:
             return np.array([x * self._step, y * self._step])
         alike = cv2.matchTemplate(before, after, cv2.TM_CCOEFF_NORMED).item() > _CUT_CORRELATION
         return np.zeros(2) if alike else None
-
-
-def _median(pixels: Image) -> int:
-    return int(np.bincount(pixels.ravel()).cumsum().searchsorted(pixels.size / 2))

@@ -40,7 +40,7 @@ class Drafter:
         self._ready: deque[Decoded | Repeat] = deque()
         self._latest: av.VideoFrame | None = None
         self._shown = self._run = self._unwanted = 0
-        """Frames since drafting began, packets since the last IDR, and frames since one was wanted in full."""
+        """Frames and packets since the last IDR, and frames since one was wanted in full."""
         self._one_decoder = False
 
     def decode(self, packet: "av.Packet[Any] | None", is_idr: bool, plain: bool) -> Iterator[Decoded | Repeat]:
@@ -70,12 +70,12 @@ class Drafter:
                 self._draft(self._rough, idr.pts)
             unfed = self._packets[self._fed :] if self._rough else []
             self._packets.append(None)
-            self._ready.extend((self._rough or self._exact).decode(None))
+            self._ready.extend(self._codec.decode(None))
             yield from self._show()
             if self._rough and self._latest:
                 self._ready.extend(Repeat(self._latest, packet.pts) for packet in unfed if packet)
                 yield from self._show()
-            (self._rough or self._exact).context.flush_buffers()
+            self._codec.context.flush_buffers()
             drafting = self._unwanted > _LULL and self._run <= _LONGEST_RUN and not self._one_decoder
             self._rough = (self._rough or self._open_rough()) if drafting else None
         self._packets, self._fed, self._shown, self._run = [], 0, 0, 0
@@ -108,6 +108,10 @@ class Drafter:
                 elif frame:
                     count, latest = count + 1, frame
         return latest if count == self._shown else None
+
+    @property
+    def _codec(self) -> Ahead:
+        return self._rough or self._exact
 
     def _open_rough(self) -> Ahead:
         rough, exact = av.CodecContext.create("h264", "r"), self._exact.context

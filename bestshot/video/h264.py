@@ -68,8 +68,8 @@ class FrameNumbers:
         number, last = bits.take(self._bits), self._last
         # Some encoders restart the count at an intra picture that is no IDR.
         restarted = kind == _IDR or (self._after_intra and number <= 1)
-        gap = last is not None and not restarted and (number - last) % (1 << self._bits) > 1
-        self.is_next = last is not None and (number - last) % (1 << self._bits) == 1
+        step = 0 if last is None else (number - last) % (1 << self._bits)
+        gap, self.is_next = step > 1 and not restarted, step == 1
         if is_reference or gap:
             self._last, self._after_intra = number - (not is_reference), kind != _IDR and slice_type % 5 == 2
         elif restarted:

@@ -1,4 +1,4 @@
-"""Rewrites the quantised detector's first layer to read bytes, with the same results in two fifths of the time."""
+"""Rewrites the quantised detector's first layer to read bytes, with the same results in about half the time."""
 
 from pathlib import Path
 

@@ -243,7 +243,7 @@ def test_exports(cli, clip, out, tmp_path, monkeypatch):
     [
         ("--help", "numpy pydantic"),
         ("run --help", "numpy"),
-        ("score {image}", "filterpy av"),
+        ("score {image}", "filterpy lap av"),
         ("run {clip} -o {out}", "torch onnx scipy"),
     ],
 )

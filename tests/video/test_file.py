@@ -187,8 +187,10 @@ def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
 @pytest.mark.parametrize("codec", ["libx264 -bf 0", "libx264", "libx265 -x265-params log-level=none"])
 def test_damage_reads_the_same_on_a_second_core(clip, tmp_path, codec):
     ffmpeg("-i", clip, "-c:v", *codec.split(), "-preset", "veryfast", "-g", 25, "-sc_threshold", 0, tmp_path / "a.mkv")
-    for frames in (range(33, 37), range(70, 75), range(148, 150), range(172, 173), range(174, 175)):
-        lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", frames, "ruined")
+    ruined = (range(33, 37), range(70, 75), range(148, 150), range(172, 173), range(174, 175))
+    garbled = (range(33, 37), range(70, 75), range(170, 175)) if "264" in codec else ()  # H.265's may still parse
+    for frames, how in [(each, "ruined") for each in ruined] + [(each, "garbled") for each in garbled]:
+        lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", frames, how)
         one, two = (times(tmp_path / "lossy.mkv", threads=threads, unseen=0.3) for threads in (1, 2))
         assert one == two and "damaged" in one[1][0]
 
