@@ -4,12 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bestshot.analysis import select
+    from bestshot.config.settings import Settings
+    from bestshot.core.errors import BestshotError, OutputError, SettingsError, SourceError
     from bestshot.detection.detections import Detections
-    from bestshot.errors import BestshotError, OutputError, SettingsError, SourceError
-    from bestshot.selector import Selector
-    from bestshot.settings import Settings
-    from bestshot.shot import Picture, Shot
+    from bestshot.pipeline.analysis import select
+    from bestshot.pipeline.selector import Selector
+    from bestshot.pipeline.shot import Picture, Shot
     from bestshot.video.frame import Frame
 
 __all__ = [
@@ -28,17 +28,17 @@ __all__ = [
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "select": "analysis",
+    "select": "pipeline.analysis",
     "Detections": "detection.detections",
     "Frame": "video.frame",
-    "Picture": "shot",
-    "Selector": "selector",
-    "Settings": "settings",
-    "Shot": "shot",
+    "Picture": "pipeline.shot",
+    "Selector": "pipeline.selector",
+    "Settings": "config.settings",
+    "Shot": "pipeline.shot",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'bestshot' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"bestshot.{_HOMES.get(name, 'errors')}"), name)
+    return getattr(importlib.import_module(f"bestshot.{_HOMES.get(name, 'core.errors')}"), name)

@@ -13,11 +13,11 @@ import numpy as np
 from scipy import stats
 
 from bestshot import Settings
-from bestshot.align import alignment
+from bestshot.core.align import alignment
 from bestshot.detection.stills import cropped_face
 from bestshot.evaluation.dataset import read_tracks
 from bestshot.evaluation.tracks import evaluate
-from bestshot.networks import load_networks
+from bestshot.pipeline.networks import load_networks
 from bestshot.quality.ranker import network_input
 from bestshot.training.fit import Plan, fit, outputs
 from bestshot.training.losses import PAPER_POSE_WEIGHTS

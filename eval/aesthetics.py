@@ -15,8 +15,8 @@ from scipy.stats import spearmanr
 import bestshot
 from bestshot.aesthetics import protocol
 from bestshot.aesthetics.ratings import Rated
-from bestshot.arrays import Array, Image
-from bestshot.shot import crop_bounds
+from bestshot.core.arrays import Array, Image
+from bestshot.pipeline.shot import crop_bounds
 from bestshot.training import degrade
 from bestshot.video.frame import as_grey
 from eval import crowd

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bestshot.arrays import Array
-from bestshot.files import replacing
+from bestshot.core.arrays import Array
+from bestshot.core.files import replacing
 from eval import crowd
 
 _FULL_HD = "scale=1440:1080,pad=1920:1080:240:0,setsar=1,noise=c0s=3:c0f=t"

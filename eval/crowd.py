@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 
 import bestshot
-from bestshot.arrays import Array
-from bestshot.boxes import iou
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import iou
 from eval.tables import table
 from models.sets import shared
 

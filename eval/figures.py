@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from bestshot import Settings
-from bestshot.align import alignment, warp
-from bestshot.arrays import Image
-from bestshot.networks import load_networks
+from bestshot.core.align import alignment, warp
+from bestshot.core.arrays import Image
+from bestshot.pipeline.networks import load_networks
 from bestshot.quality import regions
 from bestshot.quality.stills import score_image
 from bestshot.training import degrade

@@ -15,21 +15,21 @@ import numpy as np
 from scipy.stats import mannwhitneyu, spearmanr
 
 from bestshot import Detections, Settings
-from bestshot.align import TEMPLATE, alignment, warp
-from bestshot.arrays import Array, Image
+from bestshot.core.align import TEMPLATE, alignment, warp
+from bestshot.core.arrays import Array, Image
+from bestshot.core.progress import progress
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face
 from bestshot.evaluation import discard
 from bestshot.evaluation.dataset import read_tracks
 from bestshot.evaluation.identities import named_faces
 from bestshot.evaluation.tracks import evaluate, score_crops
-from bestshot.networks import load_networks
-from bestshot.progress import progress
+from bestshot.identity.recogniser import Recogniser
+from bestshot.inference.runtime import Network
+from bestshot.pipeline.networks import load_networks
 from bestshot.quality import regions
 from bestshot.quality.ranker import Assessment
 from bestshot.quality.stills import score_image
-from bestshot.recogniser import Recogniser
-from bestshot.runtime import Network
 from bestshot.training.faceset import members, unit
 from bestshot.video.frame import as_grey
 from eval.tables import table

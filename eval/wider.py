@@ -12,8 +12,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bestshot.arrays import Array
-from bestshot.boxes import iou
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import iou
 from bestshot.detection.builtin import BuiltinDetector
 from bestshot.detection.detections import Detections, Detector
 from bestshot.detection.yunet import FILE, YuNet

@@ -17,7 +17,7 @@ import matplotlib.cbook
 import numpy as np
 import skimage.data
 
-from bestshot.arrays import Image
+from bestshot.core.arrays import Image
 
 WIDTH, HEIGHT, FPS, SECONDS = 640, 360, 25, 7
 

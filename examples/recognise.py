@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 import bestshot
-from bestshot.align import alignment, warp
+from bestshot.core.align import alignment, warp
 from bestshot.detection.stills import largest_face
-from bestshot.networks import load_networks
-from bestshot.recogniser import Recogniser
+from bestshot.identity.recogniser import Recogniser
+from bestshot.pipeline.networks import load_networks
 from bestshot.video.images import read_image
 
 SAME_PERSON = 0.45

@@ -13,12 +13,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bestshot.arrays import Array, Image
-from bestshot.boxes import centres, iou, sides
+from bestshot.core.arrays import Array, Image
+from bestshot.core.boxes import centres, iou, sides
+from bestshot.core.files import replacing
+from bestshot.core.progress import progress
 from bestshot.detection.detections import Detections
 from bestshot.detection.yunet import YuNet
-from bestshot.files import replacing
-from bestshot.progress import progress
 from models import sets
 
 _WINDOW = 128

@@ -8,7 +8,7 @@ from pathlib import Path
 import onnx
 from onnxruntime import quantization
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 
 
 class _Samples:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from scipy.io import loadmat
 
-from bestshot.arrays import Array, Image
+from bestshot.core.arrays import Array, Image
 
 VALIDATION_PEOPLE = {"0006", "0015", "0024", "0029"}
 """The people of `tracks-train` whom no network trains on."""

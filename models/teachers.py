@@ -7,10 +7,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from bestshot.align import alignment, warp
-from bestshot.arrays import Array, Image
-from bestshot.boxes import centres, sides
-from bestshot.runtime import Network
+from bestshot.core.align import alignment, warp
+from bestshot.core.arrays import Array, Image
+from bestshot.core.boxes import centres, sides
+from bestshot.inference.runtime import Network
 from models.sets import shared
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bestshot import SettingsError
-from bestshot.addresses import Address, redact
-from bestshot.site import load_site
+from bestshot.config.addresses import Address, redact
+from bestshot.config.site import load_site
 
 
 def load(tmp_path, text, **flags):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bestshot import SourceError
+from bestshot.core.tables import read_table
 from bestshot.detection.mot import read_mot
-from bestshot.tables import read_table
 
 
 def read(folder, content):

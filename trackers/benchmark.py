@@ -17,11 +17,11 @@ import numpy as np
 from trackeval.metrics import HOTA, Identity
 
 from bestshot import Detections, Selector, Settings
-from bestshot.arrays import Array
-from bestshot.boxes import iou
-from bestshot.networks import load_networks
+from bestshot.config.site import load_site, only_settings
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import iou
 from bestshot.output.tracks import TrackLog
-from bestshot.site import load_site, only_settings
+from bestshot.pipeline.networks import load_networks
 from bestshot.video.file import VideoFile
 from eval import crowd
 from eval.tables import table

@@ -4,7 +4,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from bestshot.errors import require
+from bestshot.core.errors import require
 
 
 def resnet(weights: Path, stages: int, outputs: list[int]) -> bytes:

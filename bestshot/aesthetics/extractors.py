@@ -11,11 +11,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from bestshot.aesthetics.backbones import resnet
-from bestshot.arrays import Array, Image
-from bestshot.errors import SettingsError
-from bestshot.model_files import Published
-from bestshot.runtime import WEIGHTS, Device, Network
-from bestshot.shot import crop_bounds
+from bestshot.core.arrays import Array, Image
+from bestshot.core.errors import SettingsError
+from bestshot.inference.model_files import Published
+from bestshot.inference.runtime import WEIGHTS, Device, Network
+from bestshot.pipeline.shot import crop_bounds
 
 Role = Literal["quality", "aesthetics", "attributes"]
 Region = Literal["face", "whole"]

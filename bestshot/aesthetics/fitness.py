@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 
 
 def hinge(predicted: Array, truth: Array) -> Array:

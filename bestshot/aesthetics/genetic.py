@@ -12,7 +12,7 @@ from pymoo.core.survival import Survival
 from pymoo.operators.selection.tournament import TournamentSelection
 
 from bestshot.aesthetics.fitness import FITNESSES
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 
 POPULATION = 100
 

@@ -7,7 +7,7 @@ from sklearn.svm import SVC, SVR
 
 from bestshot.aesthetics.fitness import IGNORE_SCALE
 from bestshot.aesthetics.genetic import Chromosome, evolve
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 
 
 def is_binary(scores: Array) -> bool:

@@ -15,10 +15,10 @@ from bestshot.aesthetics.extractors import ROLES
 from bestshot.aesthetics.fitness import standardised
 from bestshot.aesthetics.learning import Learner, classes, is_binary
 from bestshot.aesthetics.ratings import Rated
-from bestshot.arrays import Array
-from bestshot.errors import SourceError
-from bestshot.files import replacing
-from bestshot.progress import progress
+from bestshot.core.arrays import Array
+from bestshot.core.errors import SourceError
+from bestshot.core.files import replacing
+from bestshot.core.progress import progress
 
 FOLDS = 10
 ALL_FEATURES = tuple(range(len(ROLES)))

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from bestshot.aesthetics.extractors import Extractor, Region
-from bestshot.arrays import Array, Image
+from bestshot.core.arrays import Array, Image
+from bestshot.core.errors import OutputError, SourceError
+from bestshot.core.files import replacing
+from bestshot.core.progress import progress
+from bestshot.core.tables import read_table
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face, largest_face
-from bestshot.errors import OutputError, SourceError
-from bestshot.files import replacing
-from bestshot.progress import progress
-from bestshot.runtime import usable_cores
-from bestshot.tables import read_table
+from bestshot.inference.runtime import usable_cores
 from bestshot.video.images import read_image
 
 FEWEST = 20

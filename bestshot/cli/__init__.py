@@ -8,7 +8,7 @@ import click
 
 from bestshot.cli import aesthetics, evaluate, export, review, run, score, train
 from bestshot.cli.common import say
-from bestshot.errors import BestshotError
+from bestshot.core.errors import BestshotError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -57,7 +57,7 @@ def _read(table: Path, options: dict[str, Any]) -> tuple["Rated", list["Recorded
     """The rated features, the extractors, and the exit status so far."""
     from bestshot.aesthetics.extractors import ROLES, Extractor, Recorded
     from bestshot.aesthetics.ratings import Faceless, read_ratings
-    from bestshot.errors import SourceError, require
+    from bestshot.core.errors import SourceError, require
 
     for module in ("pymoo", "sklearn"):
         require(module, "aesthetics")
@@ -88,7 +88,7 @@ def _read(table: Path, options: dict[str, Any]) -> tuple["Rated", list["Recorded
 )
 def fit(ratings: Path, output: Path, fitness: str | None, **options: Any) -> int:
     """Fit a scorer to a table of image,score."""
-    from bestshot.files import check_writable
+    from bestshot.core.files import check_writable
 
     check_writable(output)
     rated, extractors, status = _read(ratings, options)
@@ -117,8 +117,8 @@ def score(paths: tuple[str, ...], model: Path, cropped: bool, keep_faceless: boo
     """Score images, or folders of them, on the ratings' scale."""
     from bestshot.aesthetics.ratings import Faceless
     from bestshot.aesthetics.scorer import Scorer
-    from bestshot.errors import SourceError
-    from bestshot.progress import progress
+    from bestshot.core.errors import SourceError
+    from bestshot.core.progress import progress
     from bestshot.video.images import find_images
 
     taste, portraits = Scorer.load(model).for_faces(), _portraits(cropped, keep_faceless)
@@ -167,7 +167,7 @@ def evaluate(
 
     If the table has a person column, no person is in both a training and a test fold.
     """
-    from bestshot.files import check_writable
+    from bestshot.core.files import check_writable
 
     if plot:
         check_writable(plot)

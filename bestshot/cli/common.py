@@ -10,8 +10,8 @@ from typing import Any, TextIO, get_args, get_origin
 
 import click
 
-from bestshot.addresses import redact
-from bestshot.errors import OutputError
+from bestshot.config.addresses import redact
+from bestshot.core.errors import OutputError
 
 PATH = click.Path(path_type=Path)
 NETWORK_SETTINGS = ("detector", "detector_model", "model", "device")
@@ -60,7 +60,7 @@ class SettingsCommand(click.Command):
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         if not self._complete:
-            from bestshot.settings import Settings
+            from bestshot.config.settings import Settings
 
             names = self._names or [name for name in Settings.model_fields if name != "zones"]
             self.params += [_flag(name, Settings.model_fields[name]) for name in names]

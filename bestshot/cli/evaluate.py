@@ -19,7 +19,7 @@ from bestshot.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from bestshot.settings import Settings
+    from bestshot.config.settings import Settings
 
 
 @click.command("eval", cls=SettingsCommand, settings=NETWORK_SETTINGS)
@@ -45,7 +45,7 @@ def command(
     DATASET is a folder with labels.csv (track,image,label), whose images are face crops. With --discard, it is a folder
     of images for each person.
     """
-    from bestshot.settings import Settings
+    from bestshot.config.settings import Settings
 
     settings = Settings.checked(given(flags))
     if (discard and (scores or html)) or (plot and not discard):
@@ -60,7 +60,7 @@ def _tracks(dataset: Path, settings: "Settings", scores: Path | None, html: Path
     from bestshot.evaluation.dataset import read_scores, read_tracks
     from bestshot.evaluation.report import write_mistakes
     from bestshot.evaluation.tracks import evaluate, score_crops
-    from bestshot.networks import load_networks
+    from bestshot.pipeline.networks import load_networks
 
     tracks = read_tracks(dataset)
     if scores:
@@ -92,8 +92,8 @@ def _discard(folder: Path, settings: "Settings", model: Path, cropped: bool, plo
 
     from bestshot.evaluation import discard
     from bestshot.evaluation.identities import identity_images, named_faces
-    from bestshot.networks import load_networks
-    from bestshot.recogniser import Recogniser
+    from bestshot.identity.recogniser import Recogniser
+    from bestshot.pipeline.networks import load_networks
 
     networks, recogniser = load_networks(settings), Recogniser(model, settings.device)
     problems: list[str] = []

@@ -26,8 +26,8 @@ _BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".html": "ht
 )
 def command(folder: Path, output: Path | None, kind: str | None, source: str | None, min_quality: float) -> None:
     """Write stored shots as a table, a report or a contact sheet, or their labels as a data set."""
-    from bestshot.errors import SettingsError
-    from bestshot.files import replacing
+    from bestshot.core.errors import SettingsError
+    from bestshot.core.files import replacing
     from bestshot.output import export, labels, reports
     from bestshot.output.store import Store
 

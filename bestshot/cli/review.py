@@ -19,7 +19,7 @@ from bestshot.cli.common import PATH, say
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 def command(folder: Path, port: int, host: str) -> None:
     """Browse, label and delete the shots in DIR, in a web browser."""
-    from bestshot.errors import OutputError, require
+    from bestshot.core.errors import OutputError, require
     from bestshot.output.store import Store
 
     require("fastapi", "review")

@@ -41,7 +41,7 @@ def command(
     device such as /dev/video0.
     """
     gc.disable()  # imports leave no garbage, and looking for it takes a quarter of their time
-    from bestshot.site import load_site
+    from bestshot.config.site import load_site
 
     sections = {
         "webhook": {"url": flags.pop("webhook")},
@@ -54,9 +54,9 @@ def command(
         raise click.UsageError("Give a SOURCE, or a --config file that names some.", click.get_current_context())
     stop = _stop_on_signals()
 
-    from bestshot.running import summary
-    from bestshot.running.run import run
-    from bestshot.running.sources import gather
+    from bestshot.service import summary
+    from bestshot.service.run import run
+    from bestshot.service.sources import gather
 
     gc.freeze()
     gc.enable()

@@ -28,11 +28,11 @@ def command(paths: tuple[str, ...], cropped: bool, as_json: bool, **flags: Any) 
 
     A PATH is an image, or a folder that is searched recursively.
     """
-    from bestshot.errors import SourceError
-    from bestshot.networks import load_networks
-    from bestshot.progress import progress
+    from bestshot.config.settings import Settings
+    from bestshot.core.errors import SourceError
+    from bestshot.core.progress import progress
+    from bestshot.pipeline.networks import load_networks
     from bestshot.quality.stills import score_files
-    from bestshot.settings import Settings
     from bestshot.video.images import find_images
 
     networks = load_networks(Settings.checked(given(flags)))

@@ -47,11 +47,11 @@ def command(
     if from_scratch and start:
         raise click.UsageError("Give --from-scratch or --start, not both.")
 
-    from bestshot.errors import require
-    from bestshot.files import check_writable
+    from bestshot.config.settings import Settings
+    from bestshot.core.errors import require
+    from bestshot.core.files import check_writable
+    from bestshot.identity.recogniser import Recogniser
     from bestshot.quality.ranker import SHIPPED, Ranker
-    from bestshot.recogniser import Recogniser
-    from bestshot.settings import Settings
 
     settings = Settings.checked(given(flags))
     for module in ("torch", "onnxscript", "pytorch_optimizer"):

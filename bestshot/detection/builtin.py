@@ -7,12 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bestshot.align import shrunk
-from bestshot.arrays import Array
-from bestshot.boxes import around, sides
+from bestshot.core.align import shrunk
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import around, sides
+from bestshot.core.errors import SettingsError
 from bestshot.detection.detections import NOBODY, Detections, padded
-from bestshot.errors import SettingsError
-from bestshot.runtime import WEIGHTS, Device, Network
+from bestshot.inference.runtime import WEIGHTS, Device, Network
 
 STRIDE = 8
 """Pixels per cell of the output map. A cell holds a logit, the centre, the log size and five landmarks."""

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from bestshot.arrays import Array, Image
+from bestshot.core.arrays import Array, Image
 
 _SAMPLES_IN_FACE = 4
 _CUT_CORRELATION = 0.5

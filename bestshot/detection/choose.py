@@ -6,7 +6,7 @@ from bestshot.detection.builtin import BuiltinDetector
 from bestshot.detection.detections import Detector
 from bestshot.detection.scrfd import Scrfd
 from bestshot.detection.yunet import YuNet
-from bestshot.runtime import Device
+from bestshot.inference.runtime import Device
 
 
 def load_detector(name: str = "builtin", model: Path | None = None, device: Device = "cpu") -> Detector:

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bestshot.arrays import Array
-from bestshot.boxes import nested
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import nested
 
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from bestshot import limits
-from bestshot.align import shrunk, typical_landmarks, warp
-from bestshot.arrays import Array, Image
-from bestshot.boxes import centres, iou, sides
+from bestshot.core import limits
+from bestshot.core.align import shrunk, typical_landmarks, warp
+from bestshot.core.arrays import Array, Image
+from bestshot.core.boxes import centres, iou, sides
 from bestshot.detection.detections import NOBODY, Detections, Detector
 
 SCANNED_WIDTH = 16

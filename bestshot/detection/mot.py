@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bestshot import limits
+from bestshot.core import limits
+from bestshot.core.tables import read_table
 from bestshot.detection.detections import Detections
-from bestshot.tables import read_table
 
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "confidence")
 

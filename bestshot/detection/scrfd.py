@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
+from bestshot.core.errors import SettingsError, require
 from bestshot.detection.detections import Detections, padded
-from bestshot.errors import SettingsError, require
-from bestshot.model_files import in_model_folder
-from bestshot.runtime import Device, open_session
+from bestshot.inference.model_files import in_model_folder
+from bestshot.inference.runtime import Device, open_session
 
 FILES = ("scrfd_500m_kps_dynamic.onnx", "det_500m.onnx", "scrfd_2.5g_kps_dynamic.onnx", "det_10g.onnx")
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bestshot.arrays import Array, Image
+from bestshot.core.arrays import Array, Image
 from bestshot.detection.change import Thumbnail
 from bestshot.detection.detections import NOBODY, Detections
 from bestshot.detection.finder import SCANNED_WIDTH, Finder

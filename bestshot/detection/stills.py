@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from bestshot.align import typical_landmarks
-from bestshot.arrays import Image
-from bestshot.boxes import areas, around, centres, iou, sides
+from bestshot.core.align import typical_landmarks
+from bestshot.core.arrays import Image
+from bestshot.core.boxes import areas, around, centres, iou, sides
 from bestshot.detection.detections import Detections
 from bestshot.detection.finder import SNUG, Finder
 from bestshot.video.frame import as_grey

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from bestshot.arrays import Array
-from bestshot.boxes import around
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import around
+from bestshot.core.errors import SettingsError, require
 from bestshot.detection.detections import Detections, padded
-from bestshot.errors import SettingsError, require
-from bestshot.model_files import Published
-from bestshot.runtime import Device, Network
+from bestshot.inference.model_files import Published
+from bestshot.inference.runtime import Device, Network
 
 FILE = "face_detection_yunet_2023mar.onnx"
 PUBLISHED = Published(

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bestshot.arrays import Array
-from bestshot.errors import SourceError
+from bestshot.core.arrays import Array
+from bestshot.core.errors import SourceError
+from bestshot.core.tables import Row, read_table
 from bestshot.evaluation.metrics import GRADES
-from bestshot.tables import Row, read_table
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bestshot.arrays import Array
-from bestshot.errors import SourceError
-from bestshot.files import replacing
+from bestshot.core.arrays import Array
+from bestshot.core.errors import SourceError
+from bestshot.core.files import replacing
 
 FALSE_ACCEPT_RATE = 1e-4
 REMOVED = np.linspace(0, 0.3, 31)

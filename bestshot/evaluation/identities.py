@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bestshot.align import alignment, warp
-from bestshot.arrays import Image
+from bestshot.core.align import alignment, warp
+from bestshot.core.arrays import Image
+from bestshot.core.errors import SourceError
+from bestshot.core.progress import progress
 from bestshot.detection.finder import Finder
-from bestshot.errors import SourceError
-from bestshot.progress import progress
 from bestshot.quality.ranker import Ranker
 from bestshot.quality.stills import ScoredFace, score_image
 from bestshot.video.images import find_images, read_image

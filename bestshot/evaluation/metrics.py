@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 
 GRADES = {"worst": 0, "normal": 1, "best": 2}
 BEST, WORST = GRADES["best"], GRADES["worst"]

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from bestshot.core.errors import SourceError
+from bestshot.core.progress import progress
 from bestshot.detection.finder import Finder
-from bestshot.errors import SourceError
 from bestshot.evaluation.dataset import LabelledTrack
 from bestshot.evaluation.metrics import BEST, WORST, Estimate, Outcome, judge, summarise
-from bestshot.progress import progress
 from bestshot.quality.ranker import Ranker
 from bestshot.quality.stills import ScoredFace, score_files
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from bestshot.errors import OutputError
+from bestshot.core.errors import OutputError
 
 FORMAT = 1
 FILE = "shots.db"

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable
 from typing import Any, TextIO
 
+from bestshot.core.tables import as_text
 from bestshot.output.store import Record
-from bestshot.tables import as_text
 
 COLUMNS = (
     "id event revision source frame time first_seen last_seen recorded_at x y width height quality yaw pitch roll "

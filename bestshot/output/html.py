@@ -7,9 +7,9 @@ from pathlib import Path
 
 import cv2
 
-from bestshot.arrays import Image
-from bestshot.errors import SourceError
-from bestshot.files import replacing
+from bestshot.core.arrays import Image
+from bestshot.core.errors import SourceError
+from bestshot.core.files import replacing
 from bestshot.output.packed import jpeg
 from bestshot.video.images import read_image
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bestshot.errors import OutputError
-from bestshot.files import replacing
+from bestshot.core.errors import OutputError
+from bestshot.core.files import replacing
 from bestshot.output.store import Store
 
 

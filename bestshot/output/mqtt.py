@@ -7,12 +7,12 @@ import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from bestshot.addresses import Address
-from bestshot.errors import require
+from bestshot.config.addresses import Address
+from bestshot.config.site import Mqtt
+from bestshot.core.errors import require
 from bestshot.output.outbox import Deferred, Rejected, Unreachable
 from bestshot.output.packed import slug
 from bestshot.output.store import Record
-from bestshot.site import Mqtt
 
 _TIMEOUT = 10
 _FOR_GOOD = {"Packet too large", "Payload format invalid", "Topic name invalid"}

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-from bestshot.errors import OutputError
+from bestshot.core.errors import OutputError
 from bestshot.output.store import Record, Store
 
 _LONGEST_PAUSE = 5.0

@@ -7,8 +7,8 @@ from typing import Any
 
 import cv2
 
-from bestshot.arrays import Array, Image
-from bestshot.shot import Picture, Shot
+from bestshot.core.arrays import Array, Image
+from bestshot.pipeline.shot import Picture, Shot
 
 _FACE_QUALITY, _SCENE_QUALITY = 95, 85
 

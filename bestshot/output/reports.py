@@ -8,11 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bestshot.errors import OutputError
-from bestshot.files import replacing
+from bestshot.core.errors import OutputError
+from bestshot.core.files import replacing
+from bestshot.core.progress import progress
 from bestshot.output.html import figure, thumbnail, write_page
 from bestshot.output.store import Record
-from bestshot.progress import progress
 
 REPORT_SHOTS = 10_000
 SHEET_SHOTS = 2_500

@@ -2,8 +2,8 @@
 
 import time
 
+from bestshot.config.site import Retention
 from bestshot.output.store import Store
-from bestshot.site import Retention
 
 _DELETABLE = """event = 'final' AND NOT EXISTS (SELECT 1 FROM outbox WHERE shot_id = shots.id)
     AND NOT EXISTS (SELECT 1 FROM marks WHERE shot_id = shots.id)"""

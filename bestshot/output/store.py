@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from bestshot.errors import OutputError
+from bestshot.core.errors import OutputError
 from bestshot.output.database import Database
 from bestshot.output.packed import Packed
 

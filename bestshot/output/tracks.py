@@ -8,9 +8,9 @@ import av
 import cv2
 import numpy as np
 
-from bestshot.arrays import Array, Image
-from bestshot.files import replacing
-from bestshot.selector import Selector
+from bestshot.core.arrays import Array, Image
+from bestshot.core.files import replacing
+from bestshot.pipeline.selector import Selector
 from bestshot.tracking.track import Track
 
 

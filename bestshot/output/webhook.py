@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable
 from urllib.parse import quote
 
-from bestshot.addresses import Address, from_environment
-from bestshot.errors import SettingsError
+from bestshot.config.addresses import Address, from_environment
+from bestshot.config.site import Webhook
+from bestshot.core.errors import SettingsError
 from bestshot.output.outbox import Deferred, Rejected, Unreachable
 from bestshot.output.store import Record
-from bestshot.site import Webhook
 
 _TIMEOUT = 10
 _NOT_THE_EVENTS_FAULT = {401, 403, 404, 405, 407, 408, 423, 425, 429}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 from bestshot.quality.ranker import Assessment
 from bestshot.video.frame import Frame
 

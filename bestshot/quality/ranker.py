@@ -6,11 +6,11 @@ from typing import TypedDict
 
 import numpy as np
 
-from bestshot.align import alignment, warp
-from bestshot.arrays import Array, Image
-from bestshot.errors import SettingsError
+from bestshot.core.align import alignment, warp
+from bestshot.core.arrays import Array, Image
+from bestshot.core.errors import SettingsError
+from bestshot.inference.runtime import WEIGHTS, Device, Network
 from bestshot.quality import regions
-from bestshot.runtime import WEIGHTS, Device, Network
 
 SHIPPED = WEIGHTS / "ranker.onnx"
 QUANTISED = WEIGHTS / "ranker-int8.onnx"

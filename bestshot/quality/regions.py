@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bestshot.align import to_image
-from bestshot.arrays import Array, Image
+from bestshot.core.align import to_image
+from bestshot.core.arrays import Array, Image
 
 REGIONS: dict[str, tuple[int, int, int, int]] = {
     "right forehead": (24, 22, 21, 14),

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bestshot.arrays import Image
+from bestshot.core.arrays import Image
+from bestshot.core.errors import SourceError
 from bestshot.detection.detections import Detections
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face, largest_face
-from bestshot.errors import SourceError
 from bestshot.quality.ranker import Assessment, Ranker
 from bestshot.video.frame import as_grey
 from bestshot.video.images import read_image

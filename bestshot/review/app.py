@@ -12,7 +12,7 @@ from pydantic import BaseModel, StringConstraints
 from starlette.background import BackgroundTask
 from starlette.types import ASGIApp
 
-from bestshot.errors import BestshotError
+from bestshot.core.errors import BestshotError
 from bestshot.output import labels
 from bestshot.output.store import Record, Store
 from bestshot.review import queries

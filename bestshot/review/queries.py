@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from bestshot.align import alignment, to_image
+from bestshot.core.align import alignment, to_image
 from bestshot.output.store import Record, Store
 from bestshot.quality import regions
 

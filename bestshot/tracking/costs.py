@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 from bestshot.tracking.track import Sighting, Track
 
 ANYWHERE = 8.0

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from bestshot.arrays import Array
-from bestshot.boxes import centres, sides
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import centres, sides
 from bestshot.tracking.kalman import predict, update
 
 _MEMORY = 1.0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bestshot.arrays import Array
-from bestshot.boxes import grown
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import grown
 from bestshot.detection.detections import Detections
 from bestshot.quality.ranker import Assessment
 from bestshot.quality.regions import FEATURE_SHARES

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 from bestshot.tracking.motion import Motion
 
 _LOOK_MEMORY = 0.95

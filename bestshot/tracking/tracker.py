@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import lap
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 from bestshot.tracking.costs import ANYWHERE, absence_costs, identity_cost, look_costs, motion_costs
 from bestshot.tracking.track import Sighting, Track, distance
 

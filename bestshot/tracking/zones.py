@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from bestshot.arrays import Array, Image
-from bestshot.boxes import centres
+from bestshot.config.settings import Polygon, Zones
+from bestshot.core.arrays import Array, Image
+from bestshot.core.boxes import centres
 from bestshot.detection.detections import Detections
-from bestshot.settings import Polygon, Zones
 
 
 def allowed(zones: Zones, faces: Detections, size_wh: Array) -> Array:

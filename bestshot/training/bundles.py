@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 from bestshot.quality.regions import MIRRORED
 from bestshot.training import degrade
 from bestshot.training.faceset import FaceSet, members
@@ -50,7 +50,7 @@ class Bundles:
         pose[mirrored] *= (-1, 1, -1)
         pixels = np.array([augment(misaligned(bundle, rng), rng) for bundle in pixels])
         same_person = _leads(faces.person[rows]) == 0
-        better = _leads(faces.merit[rows]) > np.where(same_person, *faces.least_gap)
+        better = _leads(faces.utility[rows]) > np.where(same_person, *faces.least_gap)
         if len(self._pair_keys):
             keys = rows[:, :, None] * len(faces) + rows[:, None, :]
             better |= self._pair_keys[self._pair_keys.searchsorted(keys) % len(self._pair_keys)] == keys

@@ -9,26 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from bestshot.align import TEMPLATE, alignment
-from bestshot.analysis import Analysis
-from bestshot.arrays import Array, Image
+from bestshot.config.settings import Settings
+from bestshot.core.align import TEMPLATE, alignment
+from bestshot.core.arrays import Array, Image
+from bestshot.core.errors import SourceError
+from bestshot.core.progress import progress
 from bestshot.detection.stills import cropped_face, largest_face
-from bestshot.errors import SourceError
 from bestshot.evaluation.dataset import read_tracks
 from bestshot.evaluation.identities import identity_images
-from bestshot.networks import load_networks
-from bestshot.progress import progress
+from bestshot.identity.recogniser import Recogniser
+from bestshot.pipeline.analysis import Analysis
+from bestshot.pipeline.networks import load_networks
 from bestshot.quality import regions
-from bestshot.recogniser import Recogniser
-from bestshot.settings import Settings
+from bestshot.training.augment import Original, as_is, augment
 from bestshot.training.faceset import FaceSet, recognition_utility, row
 from bestshot.training.pairs import read_pairs
-from bestshot.training.retakes import Original, as_is, retake
 from bestshot.video.discover import discover
 from bestshot.video.frame import as_grey
 from bestshot.video.images import read_image
 
-_RETAKES = 2
+_AUGMENTATIONS = 2
 _NOSE_DEPTH = 20.0
 """How far the nose tip stands out from the eyes and the mouth, in pixels of the aligned face."""
 
@@ -66,7 +66,7 @@ class Collector:
     def tracks(self, dataset: Path) -> FaceSet:
         for track in progress(read_tracks(dataset), "faces", "track"):
             for path, grade in zip(track.images, track.grades, strict=True):
-                self._add_file(path, True, track.name, track.name, merit=grade / 2)
+                self._add_file(path, True, track.name, track.name, utility=grade / 2)
         # Between tracks, only a best frame against a worst one is taken to be known.
         return self._with_order(replace(self._stack(dataset), least_gap=np.array([0.25, 0.75])), dataset)
 
@@ -93,7 +93,7 @@ class Collector:
 
     def _recognised(self, source: Path) -> FaceSet:
         faces = self._stack(source)
-        return self._with_order(replace(faces, merit=recognition_utility(faces)), source)
+        return self._with_order(replace(faces, utility=recognition_utility(faces)), source)
 
     def _stack(self, source: Path) -> FaceSet:
         if not self._rows:
@@ -101,14 +101,14 @@ class Collector:
         return FaceSet.stack(self._rows)
 
     def _with_order(self, faces: FaceSet, source: Path) -> FaceSet:
-        if len(np.unique(faces.merit[np.isfinite(faces.merit)])) < 2:
+        if len(np.unique(faces.utility[np.isfinite(faces.utility)])) < 2:
             raise self._nothing(source)
         return faces
 
     def _nothing(self, source: Path) -> SourceError:
         return SourceError(f"{source}: no two usable faces of which one is known to be better")
 
-    def _add_file(self, path: Path, cropped: bool, person: Hashable, group: Hashable, merit: float = np.nan) -> int:
+    def _add_file(self, path: Path, cropped: bool, person: Hashable, group: Hashable, utility: float = np.nan) -> int:
         """The face's row, or -1."""
         try:
             image = read_image(path)
@@ -119,7 +119,7 @@ class Collector:
         if not len(face):
             self.problems.append(f"{path}: no face found")
             return -1
-        return self._add(image, face.landmarks_xy[0], person, path, group, merit)
+        return self._add(image, face.landmarks_xy[0], person, path, group, utility)
 
     def _add(
         self,
@@ -128,23 +128,23 @@ class Collector:
         person: Hashable,
         occasion: Hashable,
         group: Hashable,
-        merit: float = np.nan,
+        utility: float = np.nan,
     ) -> int:
-        """Add the face, and retakes of it that teach the attributes. A label speaks only of the face as it is."""
+        """Add the face, and augmentations of it that teach the attributes. A label speaks only of the face as it is."""
         first, pose, number = len(self._rows), rough_pose(landmarks_xy), self._numbers
         face = replace(Original.cut(as_grey(image), landmarks_xy), hidden=regions.turned_away(pose[0]).astype(float))
-        for take in (as_is(face), *(retake(face, self._rng, self._rng) for _ in range(_RETAKES))):
+        for sample in (as_is(face), *(augment(face, self._rng, self._rng) for _ in range(_AUGMENTATIONS))):
             original = len(self._rows) == first
             self._rows.append(
                 row(
-                    take,
+                    sample,
                     person=number[person],
                     occasion=number[occasion],
-                    group=number[group, original or np.isnan(merit)],
+                    group=number[group, original or np.isnan(utility)],
                     original=original,
                     pose=pose,
-                    embedding=self._recogniser(take.aligned) if self._recogniser else None,
-                    merit=merit if original else np.nan,
+                    embedding=self._recogniser(sample.aligned) if self._recogniser else None,
+                    utility=utility if original else np.nan,
                 )
             )
         return first

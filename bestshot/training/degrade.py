@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 
-from bestshot.arrays import Image
+from bestshot.core.arrays import Image
 
 _NOISE = np.random.default_rng(0).standard_normal(1 << 20, np.float32)
 

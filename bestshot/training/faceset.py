@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bestshot.arrays import Array
-from bestshot.files import replacing
-from bestshot.training.retakes import Take
+from bestshot.core.arrays import Array
+from bestshot.core.files import replacing
+from bestshot.training.augment import Sample
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class FaceSet:
     group: Array
     """Faces that are most worth comparing, such as a track's, share a number."""
     original: Array
-    """False for a retake."""
+    """False for an augmentation."""
     embedding: Array
     """A recogniser's unit vector; no columns if there is no recogniser."""
-    merit: Array
+    utility: Array
     """Higher is better. It orders two faces when they differ by more than the least gap."""
     face: Array
     """0 for something that a detector could take for a face, otherwise 1."""
@@ -62,7 +62,7 @@ class FaceSet:
 
 
 def row(
-    take: Take,
+    sample: Sample,
     *,
     person: int,
     occasion: int,
@@ -70,21 +70,21 @@ def row(
     original: bool,
     pose: Array,
     embedding: Array | None = None,
-    merit: float = np.nan,
+    utility: float = np.nan,
     face: bool = True,
 ) -> dict[str, Any]:
     return {
-        "pixels": take.pixels,
-        "blur": np.float32(take.blur),
-        "dimness": np.float32(take.dimness),
-        "hidden": take.hidden.astype(np.float32),
+        "pixels": sample.pixels,
+        "blur": np.float32(sample.blur),
+        "dimness": np.float32(sample.dimness),
+        "hidden": sample.hidden.astype(np.float32),
         "pose": pose.astype(np.float32),
         "person": person,
         "occasion": occasion,
         "group": group,
         "original": original,
         "embedding": np.empty(0, np.float16) if embedding is None else embedding.astype(np.float16),
-        "merit": merit,
+        "utility": utility,
         "face": np.float32(face),
         "weight": 1.0,
         "recognisable": face and embedding is not None,

@@ -10,8 +10,8 @@ from pytorch_optimizer import Ranger
 from torch import Tensor
 from torch.nn import functional
 
-from bestshot.arrays import Array
-from bestshot.runtime import Device
+from bestshot.core.arrays import Array
+from bestshot.inference.runtime import Device
 from bestshot.training import loop, losses
 from bestshot.training.bundles import Batch, Bundles
 from bestshot.training.faceset import FaceSet, members, unit
@@ -192,7 +192,7 @@ def calibrate(network: RankerNetwork, faces: FaceSet, start: RankerNetwork | Non
         wanted = outputs(start, faces.pixels[rows], "scores") * start.gain.cpu().numpy() + start.offset.cpu().numpy()
     else:
         standardised = (raw[:, 0] - raw[:, 0].mean()) / raw[:, 0].std()
-        quality = 6 * (faces.merit[rows] - 0.45) if faces.embedding.size else standardised
+        quality = 6 * (faces.utility[rows] - 0.45) if faces.embedding.size else standardised
         wanted = np.column_stack([quality, -2 * np.log(faces.blur[rows] / 1.6), 1.5 * (1.5 - faces.dimness[rows])])
     known = np.where(np.isfinite(wanted), raw, np.nan)
     gain = np.nanstd(wanted, axis=0) / np.nanstd(known, axis=0)

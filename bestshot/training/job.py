@@ -15,7 +15,7 @@ _PEOPLE_FOR_APPEARANCE = 1000
 def train(faces: FaceSet, plan: Plan, output: Path) -> None:
     """The checkpoint lies beside the output, named for the data and the plan, so only the same job resumes it."""
     job = hashlib.sha256(repr(plan).encode() + (plan.start.read_bytes() if plan.start else b""))
-    for array in (faces.pixels, faces.merit, faces.pairs, faces.embedding):
+    for array in (faces.pixels, faces.utility, faces.pairs, faces.embedding):
         job.update(array.tobytes())
     checkpoint = output.with_name(f"{output.stem}.{job.hexdigest()[:8]}.checkpoint.npz")
     if plan.start:

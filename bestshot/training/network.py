@@ -6,7 +6,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from bestshot.errors import SettingsError
+from bestshot.core.errors import SettingsError
 from bestshot.quality.ranker import FORMAT, INPUT_SIDE
 from bestshot.quality.regions import NAMES
 from bestshot.training import loop

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from bestshot.arrays import Array, Image
+from bestshot.core.arrays import Array, Image
 
 Cutout = tuple[Image, Image]
 """Pixels and their mask of 0 and 1, both of the canvas's size, placed as they were on their own face."""

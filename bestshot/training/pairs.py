@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
+from bestshot.core.tables import read_table
 from bestshot.evaluation.dataset import image_path
-from bestshot.tables import read_table
 
 _IMPLIED_PER_IMAGE = 200
 """A fully ordered set implies a number of pairs that grows with its square, so only the nearest ones are taken."""

@@ -13,9 +13,9 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from bestshot.addresses import Address
-from bestshot.errors import BestshotError
-from bestshot.settings import Settings
+from bestshot.config.addresses import Address
+from bestshot.config.settings import Settings
+from bestshot.core.errors import BestshotError
 from bestshot.video.decoder import Decoder, open_container
 from bestshot.video.frame import Frame
 from bestshot.video.timeline import LiveClock

@@ -11,10 +11,10 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.video.reformatter import ColorRange
 
-from bestshot import limits
-from bestshot.arrays import Image
-from bestshot.errors import SettingsError, SourceError
-from bestshot.runtime import Device
+from bestshot.core import limits
+from bestshot.core.arrays import Image
+from bestshot.core.errors import SettingsError, SourceError
+from bestshot.inference.runtime import Device
 from bestshot.video.ahead import Ahead, Decoded
 from bestshot.video.drafts import Drafter, Repeat
 from bestshot.video.frame import Frame

@@ -4,8 +4,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bestshot.errors import SourceError
-from bestshot.files import walk
+from bestshot.core.errors import SourceError
+from bestshot.core.files import walk
 from bestshot.video.file import VideoFile
 from bestshot.video.images import is_image
 from bestshot.video.recording import Recording

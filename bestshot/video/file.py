@@ -9,8 +9,8 @@ from typing import Self
 
 import av
 
-from bestshot.errors import SourceError
-from bestshot.runtime import Device
+from bestshot.core.errors import SourceError
+from bestshot.inference.runtime import Device
 from bestshot.video.decoder import Decoder, open_container
 from bestshot.video.frame import Frame
 from bestshot.video.timeline import Timeline

@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from bestshot import limits
-from bestshot.arrays import Image
+from bestshot.core import limits
+from bestshot.core.arrays import Image
 
 
 class Frame(ABC):

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
-from bestshot import limits
-from bestshot.arrays import Image
-from bestshot.errors import SourceError
-from bestshot.files import walk
+from bestshot.core import limits
+from bestshot.core.arrays import Image
+from bestshot.core.errors import SourceError
+from bestshot.core.files import walk
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm"}
 _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "PPM", "GIF"]

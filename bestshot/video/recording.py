@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bestshot.errors import SourceError
-from bestshot.settings import Settings
+from bestshot.config.settings import Settings
+from bestshot.core.errors import SourceError
 from bestshot.video.file import DEFAULT_FPS, VideoFile
 from bestshot.video.frame import ArrayFrame, Frame
 from bestshot.video.images import read_image

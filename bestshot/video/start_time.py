@@ -4,8 +4,8 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bestshot.errors import SourceError
-from bestshot.settings import Settings
+from bestshot.config.settings import Settings
+from bestshot.core.errors import SourceError
 
 _DIGITS = {"Y": r"\d{4}", "s": r"\d{9,10}"}
 

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bestshot.aesthetics.extractors import face_region, normalised, resized
-from bestshot.align import alignment
-from bestshot.boxes import sides
-from bestshot.progress import progress
+from bestshot.core.align import alignment
+from bestshot.core.boxes import sides
+from bestshot.core.progress import progress
 from bestshot.quality.ranker import INPUT_SIDE, SHIPPED, network_input
 from bestshot.training import degrade, loop
 from bestshot.training.fit import outputs

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bestshot.arrays import Array, Image
-from bestshot.boxes import centres
+from bestshot.core.arrays import Array, Image
+from bestshot.core.boxes import centres
 from bestshot.detection.builtin import LARGEST, STRIDE
 from bestshot.detection.detections import MIRRORED_LANDMARKS
 from bestshot.training import degrade

@@ -8,10 +8,10 @@ import numpy as np
 import skimage.data
 from sklearn.datasets import load_sample_images
 
-from bestshot.arrays import Array, Image
-from bestshot.boxes import grown, sides
+from bestshot.core.arrays import Array, Image
+from bestshot.core.boxes import grown, sides
+from bestshot.core.progress import progress
 from bestshot.detection.detections import Detections
-from bestshot.progress import progress
 from models import annotate, sets
 
 SURE = 0.7

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import torch
 
-from bestshot.boxes import centres, iou
+from bestshot.core.boxes import centres, iou
 from bestshot.detection.builtin import decode
 from bestshot.detection.detections import padded
 from bestshot.training import loop

@@ -1,4 +1,4 @@
-"""The critic: it foretells a face's utility from that one image, by a ridge regression on the teachers' insides.
+"""The critic: it predicts a face's utility from that one image, by a ridge regression on the teachers' insides.
 
 A measured utility is partly luck and partly the person's own habits. Taught those, the ranker learns its few
 surveillance people by heart. The critic has too little freedom for that, and it can label people with one photo too.
@@ -6,7 +6,7 @@ surveillance people by heart. The critic has too little freedom for that, and it
 
 import numpy as np
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 from bestshot.training.faceset import members
 
 _RIDGE = 0.5
@@ -25,7 +25,7 @@ def evidence(activity: Array, lightqnet: Array, pose: Array) -> Array:
     return columns
 
 
-def foretell(columns: Array, utility: Array, weight: Array, group: Array) -> Array:
+def predict(columns: Array, utility: Array, weight: Array, group: Array) -> Array:
     """Every row's utility, as learnt from the rows that have one and a weight."""
     rows = np.flatnonzero(np.isfinite(utility) & (weight > 0))
     table, share = np.column_stack([columns[rows], utility[rows].astype(np.float32)]), weight[rows] / weight[rows].sum()

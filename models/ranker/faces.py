@@ -1,4 +1,4 @@
-"""Cut, retake and model-label the ranker's training faces. Run `models.annotate` first.
+"""Cut, augment and model-label the ranker's training faces. Run `models.annotate` first.
 
 python -m models.ranker.faces SETS WORK
 """
@@ -14,19 +14,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from bestshot.align import alignment, typical_landmarks
-from bestshot.arrays import Array
-from bestshot.boxes import intersections, sides
+from bestshot.core.align import alignment, typical_landmarks
+from bestshot.core.arrays import Array
+from bestshot.core.boxes import intersections, sides
+from bestshot.core.progress import progress
 from bestshot.detection.detections import Detections
-from bestshot.progress import progress
 from bestshot.quality import regions
+from bestshot.training.augment import CANVAS, Original, as_is, augment, from_canvas, to_canvas
 from bestshot.training.faceset import FaceSet, row, unit
 from bestshot.training.occluders import Cutout
-from bestshot.training.retakes import CANVAS, Original, as_is, from_canvas, retake, to_canvas
 from models import annotate, sets, teachers
 from models.detector.scenes import back_of_head
 
-RETAKES = {
+AUGMENTATIONS = {
     "chokepoint": 4,
     "cfp": 4,
     "lfw": 2,
@@ -184,13 +184,13 @@ def main(folder: Path, work: Path) -> None:
             validation = subject.person in sets.VALIDATION_PEOPLE
             first = len(rows)
             originals = [subject.face, *filter(None, [subject.realigned])]
-            for version in [0] * len(originals) + list(range(1, 1 if validation else 1 + RETAKES[subject.set])):
-                # A track is retaken whole by each camera, which makes another track.
+            for version in [0] * len(originals) + list(range(1, 1 if validation else 1 + AUGMENTATIONS[subject.set])):
+                # A track is augmented whole by each camera, which makes another track.
                 group = number[(subject.track, version) if subject.track else subject.person]
                 camera = np.random.default_rng([1, group]) if subject.track else rng
                 face = originals[(len(rows) - first) % len(originals)]
-                take = retake(face, camera, rng, covers) if version else as_is(face)
-                is_face, views = subject.set != "other", [take.aligned]
+                sample = augment(face, camera, rng, covers) if version else as_is(face)
+                is_face, views = subject.set != "other", [sample.aligned]
                 if subject.track and not version:  # these labels matter most, so their noise is averaged down
                     views = [as_is(each).aligned[:, ::step] for each in originals for step in (1, -1)]
                 embeddings, activities = zip(*map(recogniser, views), strict=True)
@@ -198,7 +198,7 @@ def main(folder: Path, work: Path) -> None:
                 activity.append(np.mean(activities, axis=0).astype(np.float16))
                 ids = {"person": number[subject.person], "occasion": number[subject.occasion], "group": group}
                 rows.append(
-                    row(take, **ids, original=not version, pose=subject.pose, embedding=embedding, face=is_face)
+                    row(sample, **ids, original=not version, pose=subject.pose, embedding=embedding, face=is_face)
                 )
                 opinion = np.mean([lightqnet(view) for view in views]) if is_face else 0.0
                 notes.append((subject.set, first, opinion, subject.faulty, validation))

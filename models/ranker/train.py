@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.isotonic import IsotonicRegression
 
-from bestshot.arrays import Array
+from bestshot.core.arrays import Array
 from bestshot.evaluation.metrics import grades_from_utility, judge, summarise
 from bestshot.training.faceset import FaceSet, members, recognition_utility
 from bestshot.training.fit import Plan, fit, outputs
@@ -34,25 +34,25 @@ CRITIC_SHARE = 0.7
 
 
 def labelled(work: Path) -> tuple[FaceSet, Array]:
-    """The faces with their merits and weights, and the teacher's utility for the validation people's faces."""
+    """The faces with their targets and weights, and the teacher's utility for the validation people's faces."""
     faces, notes = FaceSet.load(work / "faces.npz"), np.load(work / "notes.npy")
     utility, is_face, original = recognition_utility(faces), notes["set"] != "other", notes["original"]
     weight = _weights(faces, notes)
     columns = critic.evidence(np.load(work / "activity.npy"), notes["lightqnet"], faces.pose)
     stress = np.where(notes["set"] == "chokepoint", np.where(faces.original, 24, 4), 1)  # the only real tracks
-    opinion = critic.foretell(columns, utility, weight * stress, faces.group)
+    opinion = critic.predict(columns, utility, weight * stress, faces.group)
 
-    # A person with one photo has no reference. The original's utility is then the critic's guess, and a retake keeps
-    # the share of it that other people's retakes keep at the same likeness to their originals.
+    # A person with one photo has no reference. The original's utility is then the critic's guess, and an augmented
+    # copy keeps the share of it that other people's copies keep at the same likeness to their originals.
     likeness = np.einsum("ij,ij->i", faces.embedding, faces.embedding[original], dtype=np.float32)
     known = (utility[original] > 0.3) & ~notes["validation"]
     kept = IsotonicRegression(out_of_bounds="clip").fit(likeness[known], utility[known] / utility[original][known])
     measured = np.where(np.isfinite(utility), utility, opinion[original] * kept.predict(likeness))
-    merit = (1 - CRITIC_SHARE) * measured + CRITIC_SHARE * opinion
-    merit = np.where(notes["faulty"], 0.7 * merit, merit * is_face)
+    target = (1 - CRITIC_SHARE) * measured + CRITIC_SHARE * opinion
+    target = np.where(notes["faulty"], 0.7 * target, target * is_face)
     faces = replace(
         faces,
-        merit=merit,
+        utility=target,
         weight=weight,
         face=np.where(is_face & (likeness < 0.25), np.nan, faces.face).astype(np.float32),  # nothing of it is left
         # A set of a few people would teach it that everyone on such a camera is one of them.

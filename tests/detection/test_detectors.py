@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bestshot
-from bestshot.boxes import iou
+from bestshot.core.boxes import iou
 from bestshot.detection.choose import load_detector
 from bestshot.detection.yunet import FILE
 from tests.tools import scene

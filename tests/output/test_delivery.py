@@ -7,10 +7,10 @@ import time
 import paho.mqtt.client as paho
 import pytest
 
+from bestshot.config.site import Mqtt, Retention
 from bestshot.output.mqtt import MqttReceiver
 from bestshot.output.retention import enforce
 from bestshot.output.store import Store
-from bestshot.site import Mqtt, Retention
 from tests.tools import free_port, listening, program, rows, started, stored, wait_for, webhook
 
 

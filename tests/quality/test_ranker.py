@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bestshot
-from bestshot.align import TEMPLATE, alignment, to_image, warp
-from bestshot.networks import load_networks
+from bestshot.core.align import TEMPLATE, alignment, to_image, warp
+from bestshot.pipeline.networks import load_networks
 from bestshot.quality import regions
 from bestshot.quality.ranker import SHIPPED, Ranker
 from bestshot.quality.stills import score_image

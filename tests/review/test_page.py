@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from bestshot.config.site import load_site
 from bestshot.output.labels import Mark, agreed
-from bestshot.site import load_site
 from tests.tools import Running, ffmpeg, http_server, program, rows, stored, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"

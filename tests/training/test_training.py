@@ -52,7 +52,7 @@ def test_both_faces_of_a_pair_are_augmented_alike(portraits):
 def test_batches_pair_different_people_too(crops):
     faces = Collector(bestshot.Settings(), None, 0).tracks(crops)
     batch = Bundles(faces).draw(30, np.random.default_rng(0))
-    gaps = faces.merit[batch.rows][:, :, None] - faces.merit[batch.rows][:, None]
+    gaps = faces.utility[batch.rows][:, :, None] - faces.utility[batch.rows][:, None]
     assert set(gaps[batch.better & ~batch.same_person]) == {1} and set(gaps[batch.better & batch.same_person]) == {
         0.5,
         1,

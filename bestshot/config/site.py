@@ -1,0 +1,97 @@
+"""A run's whole configuration: the settings, named sources with settings of their own, and where shots go."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, SecretStr
+
+from bestshot.config.settings import BadSetting, Section, Settings, plain_key
+from bestshot.config.yaml_file import read_yaml
+from bestshot.core.errors import SettingsError
+
+_PATHS = {"output", "path", "model", "detector_model", "rank_by", "recogniser", "detections", "ca_file"}
+
+
+class Webhook(Section):
+    url: SecretStr
+    headers: dict[str, SecretStr] = {}
+    scene: bool = False
+    """Send the scene as well as the face."""
+
+
+class Mqtt(Section):
+    url: SecretStr
+    topic: str = Field(default="bestshot", pattern=r"^[^#+\x00]+$")
+    discovery: bool = True
+    """Announce each camera to Home Assistant."""
+    discovery_prefix: str = Field(default="homeassistant", pattern=r"^[^#+\x00]+$")
+
+
+class Retention(Section):
+    days: float | None = Field(default=None, gt=0)
+    gigabytes: float | None = Field(default=None, gt=0)
+
+
+class Metrics(Section):
+    port: int = Field(ge=0, le=65535)
+    host: str = "127.0.0.1"
+
+
+class CameraEntry(Settings):
+    url: SecretStr
+    password: SecretStr | None = None
+
+
+class FileEntry(Settings):
+    path: Path
+
+
+class Site(Settings):
+    output: Path = Path("shots")
+    cameras: dict[str, CameraEntry] = {}
+    files: dict[str, FileEntry] = {}
+    webhook: Webhook | None = None
+    mqtt: Mqtt | None = None
+    retention: Retention = Retention()
+    metrics: Metrics | None = None
+
+
+def only_settings(section: Settings) -> Settings:
+    return Settings.checked({name: getattr(section, name) for name in Settings.model_fields})
+
+
+def load_site(file: Path | None, flags: Mapping[str, Any]) -> Site:
+    """Flags come before a source's own settings, and those before the top of the file."""
+    written, lines = read_yaml(file) if file else ({}, {})
+    top = _section(written, file)
+    common = {key: value for key, value in top.items() if key in Settings.model_fields}
+    for kind, address in (("cameras", "url"), ("files", "path")):
+        if isinstance(top.get(kind), dict):
+            entries = {name: e if isinstance(e, dict) else {address: e} for name, e in top[kind].items()}
+            own_flags = {key: value for key, value in flags.items() if key in Settings.model_fields}
+            top[kind] = {name: common | _section(entry, file) | own_flags for name, entry in entries.items()}
+    for key in ("webhook", "mqtt"):
+        if isinstance(top.get(key), str):
+            top[key] = {"url": top[key]}
+    for key, value in flags.items():
+        top[key] = (
+            _section(top[key], None) | value if isinstance(value, dict) and isinstance(top.get(key), dict) else value
+        )
+    try:
+        return Site.checked(top)
+    except BadSetting as error:
+        keys = tuple(map(plain_key, error.keys))
+        if keys and keys[0] in flags:
+            raise SettingsError(f"--{error.keys[0].replace('_', '-')}: {error.cause}") from None
+        line = next((lines[keys[:depth]] for depth in range(len(keys), 0, -1) if keys[:depth] in lines), None)
+        raise SettingsError(f"{file}, line {line}: {error}" if line else str(error)) from None
+
+
+def _section(written: dict[str, Any], file: Path | None) -> dict[str, Any]:
+    """Plain keys, with paths counted from the file's folder."""
+    section = {plain_key(key): value for key, value in written.items()}
+    for key in _PATHS & section.keys():
+        if file and isinstance(section[key], str):
+            section[key] = file.parent / Path(section[key].replace("\\", "/")).expanduser()
+    return section

@@ -1,0 +1,1 @@
+"""What every stage shares: array types, geometry, errors, limits, files and tables."""

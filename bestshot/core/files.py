@@ -1,0 +1,71 @@
+"""Writing a file whole or not at all, reading text, and walking folders in the order that people expect."""
+
+import os
+import re
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bestshot.core.errors import BestshotError, OutputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path beside `path`, which takes its place if the block ends well."""
+    check_writable(path)
+    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    except OSError as error:
+        raise OutputError(f"{path}: cannot write ({error.strerror})") from None
+    finally:
+        if temporary.exists():
+            temporary.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, and not after long work."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise OutputError(f"{path}: cannot write ({error.strerror})") from None
+    if path.is_dir():
+        raise OutputError(f"{path}: is a folder")
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts frame2 before frame10."""
+    return [int(part) if odd % 2 else part.casefold() for odd, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def walk(folder: Path, unreadable: list[str]) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder below `folder` with its files, less the hidden ones. Folders that won't open go in `unreadable`."""
+    seen = set()
+    for parent, folders, names in os.walk(
+        folder, onerror=lambda error: unreadable.append(f"{error.filename}: {error.strerror}"), followlinks=True
+    ):
+        real = Path(parent).resolve()
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted((name for name in folders if not name.startswith(".")), key=natural_key)
+        yield Path(parent), [Path(parent, name) for name in sorted(names, key=natural_key) if not name.startswith(".")]
+
+
+def read_text(path: Path, limit: int, failure: type[BestshotError]) -> str:
+    try:
+        with path.open("rb") as file:
+            content = b"" if path.stat().st_size > limit else file.read(limit + 1)
+            if max(path.stat().st_size, len(content)) > limit:
+                raise failure(f"{path}: larger than the limit of {limit >> 20} MB")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise failure(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise failure(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None

@@ -1,0 +1,1 @@
+"""Running ONNX networks, and the manifest of their weights."""

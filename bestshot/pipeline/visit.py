@@ -1,0 +1,120 @@
+"""One person's visit: what is kept while their track lives, and the shots that are made of it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from bestshot.config.settings import Settings
+from bestshot.core.align import alignment, warp
+from bestshot.core.arrays import Array, Image
+from bestshot.pipeline.shot import Event, Picture, Shot, crop_bounds
+from bestshot.quality.keeper import Best, Candidate, EvenSample
+from bestshot.tracking.zones import blanked
+
+Taste = Callable[[Image, Array], float]
+"""Scores the face in a box of a BGR frame."""
+
+_TASTED = 5
+_TRACE_POINTS = 48
+_UPDATE_INTERVAL = 0.5
+
+
+class Visit:
+    def __init__(self, id: str, source: str, time: float, settings: Settings, taste: Taste | None) -> None:
+        self.id, self._source, self._settings, self._taste = id, source, settings, taste
+        self.first_seen = self.last_seen = time
+        self.obstacle = "too_small"
+        """Why there is no candidate yet."""
+        self._best = Best(settings.top, settings.top_gap)
+        self._tasted = Best(_TASTED + settings.top - 1 if taste else 0, 0)
+        self._trace: EvenSample[float] = EvenSample(_TRACE_POINTS)
+        self._kept: EvenSample[Picture] = EvenSample(settings.keep_frames)
+        self._sent: Candidate | None = None
+        self._sent_at = self._wanted_since = time
+        self.revision = 0
+
+    @property
+    def quality(self) -> float | None:
+        return self._best.candidates[0].quality if self._best.candidates else None
+
+    def offer(self, candidate: Candidate) -> None:
+        if self.quality is None:
+            self._wanted_since = candidate.time
+        self._trace.add(candidate.time, candidate.quality)
+        if self._settings.keep_frames:
+            self._kept.add(candidate.time, Picture(**self._picture(candidate, self._image(candidate))))
+        for best in (self._best, self._tasted):
+            if best.wants(candidate.quality, candidate.time):
+                best.add(replace(candidate, frame=candidate.frame.kept()))
+
+    def absorb(self, other: "Visit") -> None:
+        """Take in another piece of the same visit."""
+        if self.quality is None:
+            self.obstacle, self._wanted_since = other.obstacle, other._wanted_since
+        self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
+        for mine, theirs in ((self._best, other._best), (self._tasted, other._tasted)):
+            for candidate in theirs.candidates:
+                mine.add(candidate)
+        self._trace.merge(other._trace)
+        self._kept.merge(other._kept)
+
+    def news(self, time: float) -> Event | None:
+        """The event that is due while the person is still there."""
+        settings, quality = self._settings, self.quality
+        if quality is None or quality < settings.min_quality:
+            return None
+        if self._sent is None:
+            due = quality >= settings.early_quality or time - self._wanted_since >= settings.early_deadline
+            return "early" if due else None
+        bettered = quality >= self._sent.quality + settings.update_step
+        return "update" if bettered and time - self._sent_at >= _UPDATE_INTERVAL else None
+
+    def shot(self, event: Event, time: float) -> Shot:
+        chosen, *others = self._chosen() if event == "final" else self._best.candidates[:1]
+        self._sent, self._sent_at, self.revision = chosen, time, self.revision + 1
+        image = self._image(chosen)
+        trace = dict(self._trace.thinned()) | {chosen.time: chosen.quality}
+        return Shot(
+            **self._picture(chosen, image),
+            event=event,
+            id=self.id,
+            revision=self.revision,
+            source=self._source,
+            first_seen=self.first_seen,
+            last_seen=self.last_seen,
+            size=(image.shape[1], image.shape[0]),
+            scene=image if self._settings.scene else None,
+            runners_up=[Picture(**self._picture(other, self._image(other))) for other in others],
+            kept=[picture for _, picture in self._kept.thinned()] if event == "final" else [],
+            trace=sorted(trace.items()),
+        )
+
+    def _chosen(self) -> list[Candidate]:
+        taste, settings = self._taste, self._settings
+        if taste is None:
+            return self._best.candidates
+        pool = {candidate.index: candidate for candidate in self._tasted.candidates + self._best.candidates}.values()
+        good = [candidate for candidate in pool if candidate.quality >= settings.min_quality]
+        chosen: list[Candidate] = []
+        for candidate in sorted(good, key=lambda kept: -taste(self._image(kept), kept.box_xywh)):
+            if all(abs(candidate.time - other.time) >= settings.top_gap for other in chosen):
+                chosen.append(candidate)
+        return chosen[: settings.top]
+
+    def _image(self, candidate: Candidate) -> Image:
+        return blanked(self._settings.zones, candidate.frame.bgr())
+
+    def _picture(self, candidate: Candidate, image: Image) -> dict[str, Any]:
+        left, top, right, bottom = crop_bounds(image, candidate.box_xywh, self._settings.margin)
+        aligned = self._settings.aligned or self._settings.recogniser
+        return {
+            "frame": candidate.index,
+            "time": candidate.time,
+            "box": tuple(candidate.box_xywh.tolist()),
+            "landmarks": candidate.landmarks_xy,
+            "quality": candidate.quality,
+            "attributes": candidate.assessment.attributes,
+            "face": image[top:bottom, left:right].copy(),
+            "face_origin": (left, top),
+            "aligned": warp(image, alignment(candidate.landmarks_xy)) if aligned else None,
+        }

@@ -1,0 +1,164 @@
+"""A whole run: files a few at a time, cameras all at once, and the services beside them."""
+
+import ctypes
+import logging
+import platform
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+
+from av import FFmpegError
+from tqdm import tqdm
+
+from bestshot.config.site import Site
+from bestshot.core.errors import BestshotError, OutputError
+from bestshot.inference.runtime import usable_cores
+from bestshot.output import outbox, retention
+from bestshot.output.store import Record, Store
+from bestshot.pipeline.networks import load_networks
+from bestshot.service.cores import Cores
+from bestshot.service.jobs import Runner, load_recogniser, work
+from bestshot.service.recorder import Outcome, Recorder
+from bestshot.service.sources import Sources
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_RETENTION_INTERVAL = 30.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Result:
+    outcomes: list[Outcome] = field(default_factory=list)
+    undelivered: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """For each receiver: the events still waiting, and those set aside."""
+    deleted: int = 0
+
+
+def _tune_malloc() -> None:
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        # By default each thread has a heap, and the frames freed in each add up to tens of megabytes.
+        mallopt(_M_ARENA_MAX, max(usable_cores() // 2, 1))
+        # And each freed image goes back to the system, whose fresh pages cost more than filling them does.
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+
+
+def run(
+    sources: Sources,
+    site: Site,
+    stop: threading.Event,
+    on_event: Callable[[Record], None],
+    *,
+    replace: bool = False,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Result:
+    _tune_malloc()
+    for _, settings in (*sources.recordings, *sources.cameras):  # a wrong model fails before anything is written
+        if not ray:
+            load_networks(settings)
+        if settings.recogniser and not ray:
+            load_recogniser(settings.recogniser, settings.device)
+    result = Result(
+        [Outcome(file.name) for file, _ in sources.recordings] + [Outcome(live.name) for live, _ in sources.cameras]
+    )
+    with ExitStack() as stack:
+        receivers = _receivers(site, [camera.name for camera, _ in sources.cameras])
+        store = stack.enter_context(Store(site.output, create=True))
+        store.receivers = [receiver.name for receiver in receivers]
+        runner: Runner = work
+        if ray:
+            from bestshot.service.cluster import Cluster
+
+            cluster = stack.enter_context(Cluster(ray))
+            runner, workers = cluster.work, workers or cluster.cores
+        if site.metrics:
+            from bestshot.service.metrics import serve_metrics
+
+            stack.enter_context(serve_metrics(site.metrics, store, result.outcomes))
+        couriers = [outbox.Courier(store, receiver) for receiver in receivers]
+
+        def announce(record: Record) -> None:
+            for courier in couriers:
+                courier.wake()
+            on_event(record)
+
+        recorder = Recorder(store, runner, stop, announce, replace)
+        _supervise(recorder, sources, site, result, workers or usable_cores(), decode_threads=not ray)
+        for courier in couriers:
+            courier.close(patience=3 if stop.is_set() else 600)
+            result.undelivered[courier.receiver.name] = outbox.depth(store, courier.receiver.name)
+        result.deleted += retention.enforce(store, site.retention)
+    return result
+
+
+def _receivers(site: Site, cameras: list[str]) -> list[outbox.Receiver]:
+    receivers: list[outbox.Receiver] = []
+    if site.webhook:
+        from bestshot.output.webhook import WebhookReceiver
+
+        receivers.append(WebhookReceiver(site.webhook))
+    if site.mqtt:
+        from bestshot.output.mqtt import MqttReceiver
+
+        receivers.append(MqttReceiver(site.mqtt, cameras))
+    return receivers
+
+
+def _supervise(
+    recorder: Recorder, sources: Sources, site: Site, result: Result, workers: int, decode_threads: bool
+) -> None:
+    files, cameras = result.outcomes[: len(sources.recordings)], result.outcomes[len(sources.recordings) :]
+    sizes = [recording.size() for recording, _ in sources.recordings]
+    cores = Cores(workers - len(cameras) if decode_threads else 1, sum(sizes))
+
+    def record(index: int, outcome: Outcome) -> None:
+        recorder.recording(*sources.recordings[index], cores.share(sizes[index], outcome), outcome)
+
+    def guarded(outcome: Outcome, task: Callable[..., None], *arguments: object) -> None:
+        try:
+            if not recorder.stop.is_set():
+                task(*arguments, outcome)
+        except (BestshotError, FFmpegError, MemoryError) as error:
+            problem = (
+                str(error) if isinstance(error, BestshotError) else f"{outcome.name}: {str(error) or 'out of memory'}"
+            )
+            outcome.report.problems.append(problem)
+            outcome.finished = True
+            if cameras:  # the summary may be months away
+                log.error("%s", problem)
+        outcome.done = 1
+
+    with (
+        ThreadPoolExecutor(workers, "file") as file_pool,
+        ThreadPoolExecutor(max(len(cameras), 1), "camera") as camera_pool,
+        tqdm(
+            total=len(files), disable=None if files else True, leave=False, bar_format="{l_bar}{bar}| {remaining} left"
+        ) as bar,
+    ):
+        running: set[Future[None]] = {
+            file_pool.submit(guarded, outcome, record, index) for index, outcome in enumerate(files)
+        } | {
+            camera_pool.submit(guarded, outcome, recorder.camera, *source)
+            for outcome, source in zip(cameras, sources.cameras, strict=True)
+        }
+        try:
+            tidied = -_RETENTION_INTERVAL
+            while running:
+                if time.monotonic() - tidied > _RETENTION_INTERVAL:
+                    tidied = time.monotonic()
+                    with suppress(OutputError):  # on a full disk, the cameras say so
+                        result.deleted += retention.enforce(recorder.store, site.retention)
+                finished, running = wait(running, 0.25)
+                for future in finished:
+                    future.result()
+                bar.n = sum(outcome.done for outcome in files)
+                bar.set_description(f"{sum(outcome.people for outcome in result.outcomes)} people")
+        except BaseException:
+            recorder.stop.set()
+            raise
