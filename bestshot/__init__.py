@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from bestshot.config.settings import Settings
     from bestshot.core.errors import BestshotError, OutputError, SettingsError, SourceError
     from bestshot.detection.detections import Detections
-    from bestshot.pipeline.analysis import select
+    from bestshot.pipeline.result import Result
+    from bestshot.pipeline.select import select
     from bestshot.pipeline.selector import Selector
     from bestshot.pipeline.shot import Picture, Shot
     from bestshot.video.frame import Frame
@@ -18,6 +19,7 @@ __all__ = [
     "Frame",
     "OutputError",
     "Picture",
+    "Result",
     "Selector",
     "Settings",
     "SettingsError",
@@ -28,10 +30,11 @@ __all__ = [
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "select": "pipeline.analysis",
+    "select": "pipeline.select",
     "Detections": "detection.detections",
     "Frame": "video.frame",
     "Picture": "pipeline.shot",
+    "Result": "pipeline.result",
     "Selector": "pipeline.selector",
     "Settings": "config.settings",
     "Shot": "pipeline.shot",

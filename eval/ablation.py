@@ -17,7 +17,7 @@ from bestshot.core.align import alignment
 from bestshot.detection.stills import cropped_face
 from bestshot.evaluation.dataset import read_tracks
 from bestshot.evaluation.tracks import evaluate
-from bestshot.pipeline.networks import load_networks
+from bestshot.pipeline.models import load_models
 from bestshot.quality.ranker import network_input
 from bestshot.training.fit import Plan, fit, outputs
 from bestshot.training.losses import PAPER_POSE_WEIGHTS
@@ -37,7 +37,7 @@ SEEDS = (1, 2, 3)
 def main(work: Path, steps: int) -> None:
     cv2.setNumThreads(1)
     faces, _ = labelled(work)
-    tracks, finder = read_tracks(sets.shared() / "data" / "tracks-test"), load_networks(Settings.checked({})).finder
+    tracks, finder = read_tracks(sets.shared() / "data" / "tracks-test"), load_models(Settings.checked({})).finder
     paths = [path for track in tracks for path in track.images]
     images = (sets.read(path) for path in paths)
     pixels = np.array([network_input(i, alignment(cropped_face(finder, i).landmarks_xy[0]), True) for i in images])

@@ -16,9 +16,8 @@ import bestshot
 from bestshot.aesthetics import protocol
 from bestshot.aesthetics.ratings import Rated
 from bestshot.core.arrays import Array, Image
-from bestshot.pipeline.shot import crop_bounds
+from bestshot.core.pixels import as_grey, crop_bounds
 from bestshot.training import degrade
-from bestshot.video.frame import as_grey
 from eval import crowd
 from eval.measure import BESTSHOT, Command
 from eval.parts import run_parts

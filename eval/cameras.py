@@ -1,4 +1,4 @@
-"""Live cameras through a real RTSP server on loopback. It needs `mediamtx` and `ffmpeg`.
+"""CameraSource cameras through a real RTSP server on loopback. It needs `mediamtx` and `ffmpeg`.
 
 python -m eval.cameras WORK [--only PART]
 """
@@ -24,7 +24,7 @@ import numpy as np
 import psutil
 
 import bestshot
-from bestshot.output.store import Store
+from bestshot.store.store import Store
 from eval import clips, crowd
 from eval.measure import BESTSHOT
 from eval.parts import run_parts
@@ -161,7 +161,7 @@ def outage(work: Path) -> None:
             threading.Thread(target=receiver.serve_forever, daemon=True).start()
             wait(lambda: run.metric("outbox_depth") == [0])
             run.end()
-            stored = {(record["id"], "final") for record in store.records()}
+            stored = {(record["id"], "final") for record in store.shots.records()}
             receiver.shutdown()
     print(
         f"Receiver down for a minute, with a kill -9: {len(stored & received)} of {len(stored)} final shots delivered"

@@ -12,11 +12,11 @@ import numpy as np
 from bestshot import Settings
 from bestshot.core.align import alignment, warp
 from bestshot.core.arrays import Image
-from bestshot.pipeline.networks import load_networks
+from bestshot.core.pixels import as_grey
+from bestshot.pipeline.models import load_models
 from bestshot.quality import regions
 from bestshot.quality.stills import score_image
 from bestshot.training import degrade
-from bestshot.video.frame import as_grey
 from examples import demo
 
 
@@ -28,9 +28,9 @@ def caption(image: Image, text: str, at: tuple[int, int], size: float = 0.55) ->
 
 
 def main(folder: Path) -> None:
-    networks, columns = load_networks(Settings()), []
+    models, columns = load_models(Settings()), []
     for portrait in demo.portraits():
-        scored = score_image(networks.finder, networks.ranker, portrait, cropped=False)
+        scored = score_image(models.finder, models.ranker, portrait, cropped=False)
         assert scored
         landmarks = scored.face.landmarks_xy
         blurred = [degrade.defocus(portrait, sigma) for sigma in np.linspace(0.05, 6, 60)]
@@ -39,7 +39,7 @@ def main(folder: Path) -> None:
             for step in np.linspace(0, 1, 60)
         ]
         for images in (blurred, noisy):
-            scores = np.array([networks.ranker.assess(as_grey(image), landmarks)[0].quality for image in images])
+            scores = np.array([models.ranker.assess(as_grey(image), landmarks)[0].quality for image in images])
             nearest = [int(np.abs(scores - level).argmin()) for level in (80, 50, 20)]
             faces = [warp(images[index], alignment(landmarks[0]), 168) for index in nearest]
             columns.append(

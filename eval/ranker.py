@@ -17,6 +17,7 @@ from scipy.stats import mannwhitneyu, spearmanr
 from bestshot import Detections, Settings
 from bestshot.core.align import TEMPLATE, alignment, warp
 from bestshot.core.arrays import Array, Image
+from bestshot.core.pixels import as_grey
 from bestshot.core.progress import progress
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face
@@ -26,12 +27,11 @@ from bestshot.evaluation.identities import named_faces
 from bestshot.evaluation.tracks import evaluate, score_crops
 from bestshot.identity.recogniser import Recogniser
 from bestshot.inference.runtime import Network
-from bestshot.pipeline.networks import load_networks
+from bestshot.pipeline.models import load_models
 from bestshot.quality import regions
 from bestshot.quality.ranker import Assessment
 from bestshot.quality.stills import score_image
 from bestshot.training.faceset import members, unit
-from bestshot.video.frame import as_grey
 from eval.tables import table
 from models import annotate, sets, teachers
 
@@ -43,8 +43,8 @@ def outranks(higher: Array, lower: Array) -> float:
 
 class Benchmark:
     def __init__(self, folder: Path, model: Path | None, plot: Path | None) -> None:
-        networks = load_networks(Settings.checked({"model": model}))
-        self._sets, self._plot, self._finder, self._ranker = folder, plot, networks.finder, networks.ranker
+        models = load_models(Settings.checked({"model": model}))
+        self._sets, self._plot, self._finder, self._ranker = folder, plot, models.finder, models.ranker
         self._lightqnet, self._fqa = teachers.LightQNet(), Network(sets.shared() / "models" / "fqa.onnx")
 
     @cached_property

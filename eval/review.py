@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 
 import bestshot
-from bestshot.output.packed import pack
-from bestshot.output.store import Store
+from bestshot.store.encode import encode
+from bestshot.store.records import StoredSource
+from bestshot.store.store import Store
 from eval.measure import BESTSHOT
 from eval.tables import table
 from examples import demo
@@ -33,15 +34,15 @@ REQUESTS = [
 def fill(folder: Path) -> None:
     """The demo's first shot, stored 100,000 times under other ids, sources, times and qualities."""
     shot = next(bestshot.select(demo.write_clip(folder / "lobby.mp4", demo.frames()), keep_frames=8))
-    packed, rng = pack(shot, "lobby", False, None), np.random.default_rng(0)
-    packed.images = {}
+    encoded, rng = encode(shot, "lobby", None), np.random.default_rng(0)
+    encoded.images = {}
     with Store(folder, create=True) as store, store.transaction():
         for number in range(100_000):
             source = f"camera{number % 20}"
-            packed.record |= {"id": str(number), "source": source, "quality": 100 * rng.random()}
-            packed.local_time = f"2026-05-01T{rng.integers(24):02}:{rng.integers(60):02}:00+00:00"
-            store.begin(source, source, "{}")
-            store._insert(source, packed)
+            encoded.record.update({"id": str(number), "source": source, "quality": 100 * rng.random()})
+            encoded.local_time = f"2026-05-01T{rng.integers(24):02}:{rng.integers(60):02}:00+00:00"
+            store.sources.put(StoredSource(source, source, "{}"))
+            store.shots.add(source, encoded, 1)
 
 
 def slowest(url: str) -> str:

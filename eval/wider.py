@@ -15,7 +15,8 @@ import numpy as np
 from bestshot.core.arrays import Array
 from bestshot.core.boxes import iou
 from bestshot.detection.builtin import BuiltinDetector
-from bestshot.detection.detections import Detections, Detector
+from bestshot.detection.detections import Detections
+from bestshot.detection.detector import Detector
 from bestshot.detection.yunet import FILE, YuNet
 from models import sets
 
@@ -55,7 +56,7 @@ def main(folder: Path, model: Path | None = None) -> None:
         for name, detector in detectors.items():
             start = time.process_time()
             pixels = colour if detector.colour else cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
-            detector.detect(pixels[None], detector.sure / 2)  # timed as `run` uses it
+            detector.detect(pixels[None], detector.threshold / 2)  # timed as `run` uses it
             seconds[name] += time.process_time() - start
             found = detector.detect(pixels[None], 0.02)[0].placed(2)
             results[name] += verdicts(found, image.box_xywh, counted)

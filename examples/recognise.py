@@ -12,7 +12,7 @@ import bestshot
 from bestshot.core.align import alignment, warp
 from bestshot.detection.stills import largest_face
 from bestshot.identity.recogniser import Recogniser
-from bestshot.pipeline.networks import load_networks
+from bestshot.pipeline.models import load_models
 from bestshot.video.images import read_image
 
 SAME_PERSON = 0.45
@@ -22,7 +22,7 @@ recogniser, settings = Recogniser(model), bestshot.Settings.checked({"aligned": 
 known = {}
 for portrait in portraits:
     image = read_image(portrait)
-    face = largest_face(load_networks(settings).finder, image)
+    face = largest_face(load_models(settings).finder, image)
     if not len(face):
         sys.exit(f"{portrait}: no face found")
     known[portrait.stem] = recogniser(warp(image, alignment(face.landmarks_xy[0])))

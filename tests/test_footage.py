@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import bestshot
-from bestshot.detection.finder import Finder
-from bestshot.detection.stills import cropped_face
+from bestshot.video.file import VideoFile
 from eval import crowd
-from models.annotate import teacher_detector
+from examples.demo import place
 from tests.tools import program
 
 
@@ -27,10 +26,16 @@ def test_clips_of_one_person_or_none(shared, name, people):
     assert len(list(bestshot.select(shared / "data" / name))) == people
 
 
-def test_no_shot_of_the_back_of_a_head(shared):
-    other = Finder(teacher_detector())
-    for shot in bestshot.select(shared / "data" / "video" / "backs.mp4"):
-        assert cropped_face(other, shot.face).confidence[0] > 0.6
+def test_among_people_who_walk_away_only_one_who_faces_the_camera_gets_a_shot(shared, portraits):
+    selector, shots = bestshot.Selector(), []
+    with VideoFile(shared / "data" / "video" / "backs.mp4") as video:
+        for frame, time, number in video.frames():
+            image = frame.bgr()
+            if 700 <= number < 720:
+                place(image, portraits[1], 200 + 5 * (number - 700), 200)
+            shots += selector.update(image, time)
+    (shot,) = shots + selector.flush()
+    assert number > 1300 and 700 <= shot.frame < 720
 
 
 def test_small_faces_are_counted_and_can_be_had(shared):
@@ -42,4 +47,4 @@ def test_small_faces_are_counted_and_can_be_had(shared):
 
 def test_the_ranker_on_the_test_tracks(cli, shared):
     (figures,) = cli("eval", shared / "data" / "tracks-test", "--json").records
-    assert (figures["tracks"], figures["resampled_by"]) == (352, "person") and figures["pair_accuracy"] >= 0.82
+    assert (figures["tracks"], figures["resampled_by"]) == (350, "person") and figures["pair_accuracy"] >= 0.85

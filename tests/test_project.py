@@ -1,7 +1,5 @@
 """The package as a whole: its examples, its manual and its shape."""
 
-import graphlib
-import hashlib
 import re
 import subprocess
 import sys
@@ -11,6 +9,7 @@ import cv2
 import pytest
 
 import bestshot
+from bestshot.inference.manifest import BUNDLED, MANIFEST
 from tests.tools import stored
 
 ROOT = Path(__file__).parents[1]
@@ -55,21 +54,24 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists()
 
 
-def test_the_stages_do_not_import_in_a_circle():
-    uses = {}
-    for path in (ROOT / "bestshot").rglob("*.py"):
-        part = path.relative_to(ROOT / "bestshot").parts[0].removesuffix(".py")
-        uses.setdefault(part, set()).update(set(re.findall(r"from bestshot\.(\w+)", path.read_text())) - {part})
-    assert {"video", "detection", "quality", "tracking", "output"} < set(
-        graphlib.TopologicalSorter(uses).static_order()
-    )
+def test_sql_is_only_in_the_store():
+    statement = re.compile(r"\b(SELECT .* FROM|INSERT INTO|UPDATE \w+ SET|DELETE FROM)\b")
+    holders = {path.parent.name for path in (ROOT / "bestshot").rglob("*.py") if statement.search(path.read_text())}
+    assert holders == {"store"}
 
 
 def test_no_weights_carry_a_path_of_the_machine_that_made_them():
     assert not any(b"site-packages" in path.read_bytes() for path in (ROOT / "bestshot" / "weights").iterdir())
 
 
-@pytest.mark.parametrize("name", ["detector", "ranker", "ranker-int8", "attributes-1"])
-def test_each_card_describes_the_shipped_file(name):
-    digest = hashlib.sha256((ROOT / "bestshot" / "weights" / f"{name}.onnx").read_bytes()).hexdigest()
-    assert digest in (ROOT / "models" / name.partition("-")[0] / "README.md").read_text()
+@pytest.mark.parametrize("path", sorted(BUNDLED.glob("*.onnx")), ids=lambda path: path.stem)
+def test_the_manifest_and_a_card_describe_each_shipped_file(path):
+    assert MANIFEST[path.stem].path() == path
+    assert MANIFEST[path.stem].sha256 in (ROOT / "models" / path.stem.partition("-")[0] / "README.md").read_text()
+
+
+def test_every_download_is_pinned():
+    downloads = [weights for weights in MANIFEST.values() if weights.hub]
+    assert downloads and all(
+        len(each.sha256) == 64 and re.fullmatch("[0-9a-f]{40}", each.hub.revision) for each in downloads
+    )

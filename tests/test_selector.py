@@ -1,5 +1,6 @@
 """The choosing of shots, on scenes made of the demo's two portraits."""
 
+import copy
 import gc
 import weakref
 
@@ -150,11 +151,40 @@ def test_a_reused_buffer_does_not_spoil_the_shot(portraits):
 def test_people_who_leave_together_take_one_scene_at_a_time(portraits):
     selector = bestshot.Selector()
     for n in range(5):
-        selector.take(scene((portraits[0], 150, 180), (portraits[1], 450, 180)), n / 10)
-    selector.wait(60)
-    shots = selector.ready()
+        selector.update(scene((portraits[0], 150, 180), (portraits[1], 450, 180)), n / 10)
+    shots = selector.advance(60).drain()
     first = weakref.ref(next(shots).scene)
     assert first() is None and len(list(shots)) == 1
+
+
+def test_a_shot_can_pass_to_another_process(clip):
+    shot = next(bestshot.select(clip))
+    assert (copy.deepcopy(shot).scene == shot.scene).all() and shot.scene is shot.scene
+
+
+def test_a_result_says_what_the_call_found(portraits):
+    selector, small = bestshot.Selector(min_face=100), scene((portraits[1], 200, 180))
+    assert selector.update(scene(), 0).idle
+    results = [selector.update(small, 1 + n / 20) for n in range(10)]
+    assert [result.faces and len(result.faces) for result in results] == [1, None] * 5
+    assert not any(result.idle for result in results)
+    last = selector.flush()
+    assert (last, last.passed_over, last.idle, selector.passed_over) == ([], ["too_small"], True, {"too_small": 1})
+
+
+@pytest.mark.parametrize("setting", ["recogniser", "model", "detector_model", "rank_by"])
+def test_a_missing_model_is_an_error_at_once(clip, setting):
+    with pytest.raises(bestshot.SettingsError, match=r"missing\.onnx"):
+        bestshot.select(clip, **{setting: "missing.onnx"})
+
+
+@pytest.mark.parametrize(
+    "settings", [{"save_video": True}, {"transport": "udp"}, {"early_quality": 9}, {"top_gap": 2}, {"timezone": "UTC"}]
+)
+def test_a_setting_with_no_effect_is_named(clip, settings):
+    for call in (lambda: list(bestshot.select(clip, **settings)), lambda: bestshot.Selector(**settings)):
+        with pytest.warns(UserWarning, match=f"{next(iter(settings))} has no effect"):
+            call()
 
 
 def test_memory_per_track_is_constant(portraits):

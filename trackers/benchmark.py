@@ -20,9 +20,11 @@ from bestshot import Detections, Selector, Settings
 from bestshot.config.site import load_site, only_settings
 from bestshot.core.arrays import Array
 from bestshot.core.boxes import iou
-from bestshot.output.tracks import TrackLog
-from bestshot.pipeline.networks import load_networks
+from bestshot.export.tracks import TrackLog
+from bestshot.pipeline.drive import drive_recording
+from bestshot.pipeline.models import load_models
 from bestshot.video.file import VideoFile
+from bestshot.video.recording import Reader, Recording
 from eval import crowd
 from eval.tables import table
 
@@ -50,18 +52,15 @@ def judged(tracks: Array, frames: range) -> list[float]:
 
 
 def against_peers(python: str, folder: Path) -> Iterator[list[object]]:
-    finder = load_networks(Settings.checked({})).finder
+    finder = load_models(Settings.checked({})).finder
     with VideoFile(crowd.clip()) as video:
-        found = [
-            finder.find(f.grey, np.empty((0, 2)), np.empty(0), finder.scan(f.grey, 0.8)) for f, _ in video.frames()
-        ]
+        found = [finder.verify(f.grey, finder.scan(f.grey, 0.8)) for f, *_ in video.frames() if f]
     for stride in (1, 3, 6):
         frames, selector, log = range(0, crowd.FRAMES, stride), Selector(), TrackLog()
         with VideoFile(crowd.clip()) as video:
-            for index, (frame, seconds) in enumerate(video.frames()):
-                if index in frames:
-                    selector.update(frame, seconds, found[index])
-                    log.add(selector)
+            for frame, seconds, index in video.frames():
+                if frame and index in frames:
+                    log.add(selector.update(frame, seconds, found[index]))
         selector.flush()
         results = {"bestshot": log.rows()}
         np.save(folder / "in.npy", np.vstack([_rows(number, found[index]) for number, index in enumerate(frames)]))
@@ -92,17 +91,11 @@ def presets(folder: Path) -> Iterator[list[object]]:
     for preset in [None, *sorted(HERE.glob("*.yaml"))]:
         cells = []
         for name, copy in copies.items():
-            selector, log, shots, start = (
-                Selector(only_settings(load_site(preset, {}))),
-                TrackLog(),
-                [],
-                time.process_time(),
-            )
-            with VideoFile(clips[name]) as video:
-                for frame, seconds in video.frames():
-                    shots += selector.update(frame, seconds)
-                    log.add(selector)
-            people, surplus = crowd.count(copy.to_original(s.frame, np.array(s.box)) for s in shots + selector.flush())
+            settings, log, shots, start = only_settings(load_site(preset, {})), TrackLog(), [], time.process_time()
+            for result in drive_recording(Reader(Recording(name, (clips[name],)), settings), name, settings):
+                log.add(result)
+                shots += [copy.to_original(shot.frame, np.array(shot.box)) for shot in result]
+            people, surplus = crowd.count(shots)
             cpu = time.process_time() - start
             moved = [(copy.to_original(int(row[0]), row[2:6]), row[1]) for row in log.rows()]
             rows = np.array([[frame, track, *box] for (frame, box), track in moved])

@@ -1,6 +1,5 @@
 """The three feature extractors, and what each is shown of a photo."""
 
-import hashlib
 import math
 from functools import cached_property
 from pathlib import Path
@@ -11,37 +10,33 @@ import numpy as np
 from pydantic import BaseModel
 
 from bestshot.aesthetics.backbones import resnet
+from bestshot.config.settings import Device
 from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SettingsError
-from bestshot.inference.model_files import Published
-from bestshot.inference.runtime import WEIGHTS, Device, Network
-from bestshot.pipeline.shot import crop_bounds
+from bestshot.core.pixels import crop_bounds
+from bestshot.inference.manifest import BUNDLED, MANIFEST, checksum
+from bestshot.inference.runtime import Network
 
 Role = Literal["quality", "aesthetics", "attributes"]
 Region = Literal["face", "whole"]
 ROLES: tuple[Role, ...] = ("quality", "aesthetics", "attributes")
-PATCH = 227
+PATCH = MANIFEST["resnet18"].preprocessing.side
 _LONGEST = 600
 """Larger images are reduced to this before they are cut into patches, which makes at most 3×3."""
-_ATTRIBUTES = "attributes-1.onnx"
-"""Fitted scorers depend on this exact file. A better network gets a new name, and this one stays."""
-
-
-def _timm(name: str, sha256: str) -> Published:
-    return Published(f"timm/{name}", "model.safetensors", f"{name}.safetensors", sha256, "aesthetics")
-
-
 _BACKBONES = {
-    "timm/resnet18.a1_in1k": (
-        _timm("resnet18.a1_in1k", "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"),
-        [0, 1, 2],
-    ),
-    "timm/resnet50.a1_in1k": (
-        _timm("resnet50.a1_in1k", "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"),
-        [4],
-    ),
+    "timm/resnet18.a1_in1k": (MANIFEST["resnet18"], [0, 1, 2]),
+    "timm/resnet50.a1_in1k": (MANIFEST["resnet50"], [4]),
 }
-_DEFAULTS = {"quality": "timm/resnet18.a1_in1k", "aesthetics": "timm/resnet50.a1_in1k", "attributes": _ATTRIBUTES}
+_DEFAULTS = {
+    "quality": "timm/resnet18.a1_in1k",
+    "aesthetics": "timm/resnet50.a1_in1k",
+    "attributes": "attributes-1.onnx",
+}
+_PREPROCESSING = {
+    "quality": MANIFEST["resnet18"].preprocessing,
+    "aesthetics": MANIFEST["resnet50"].preprocessing,
+    "attributes": MANIFEST["attributes-1"].preprocessing,
+}
 
 
 class Recorded(BaseModel):
@@ -56,15 +51,8 @@ class Recorded(BaseModel):
     def of(cls, role: Role, own: Path | None = None) -> "Recorded":
         name = str(own.absolute()) if own else _DEFAULTS[role]
         return cls(
-            role=role, name=name, sha256=_BACKBONES[name][0].sha256 if name in _BACKBONES else _hash(WEIGHTS / name)
+            role=role, name=name, sha256=_BACKBONES[name][0].sha256 if name in _BACKBONES else checksum(BUNDLED / name)
         )
-
-
-def _hash(path: Path) -> str:
-    if not path.is_file():
-        raise SettingsError(f"{path}: no such model file")
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def face_region(image: Image, box_xywh: Array | None) -> Image:
@@ -91,7 +79,7 @@ def patches(image: Image) -> list[Image]:
 class Extractor:
     """A network that takes RGB as (N, 3, H, W), normalised as for ImageNet. Its outputs, pooled, are the features."""
 
-    def __init__(self, recorded: Recorded, device: Device = "cpu", beside: Path = WEIGHTS) -> None:
+    def __init__(self, recorded: Recorded, device: Device = "cpu", beside: Path = BUNDLED) -> None:
         """A user's file that is no longer at its recorded path is looked for in the folder `beside`."""
         self.recorded, self._device, self._beside = recorded, device, beside
 
@@ -101,8 +89,8 @@ class Extractor:
         if name in _BACKBONES:
             published, stages = _BACKBONES[name]
             return Network(resnet(published.path(), stages[-1], stages), self._device)
-        path = WEIGHTS / name if (WEIGHTS / name).exists() else self._beside / Path(name).name
-        if _hash(path) != self.recorded.sha256:
+        path = BUNDLED / name if (BUNDLED / name).exists() else self._beside / Path(name).name
+        if checksum(path) != self.recorded.sha256:
             raise SettingsError(f"{path}: not the file that the scorer was fitted with")
         network = Network(path, self._device)
         if len(network.input_shape) != 4 or network.input_shape[1] != 3:
@@ -112,14 +100,14 @@ class Extractor:
     def __call__(self, image: Image, box_xywh: Array | None, region: Region) -> Array:
         role = self.recorded.role
         view = face_region(image, box_xywh) if region == "face" or role == "attributes" else image
-        usual = 224 if role == "attributes" else PATCH
+        usual = _PREPROCESSING[role].side
         height, width = (side if isinstance(side, int) else usual for side in self.network.input_shape[2:])
         views = patches(view) if role == "quality" else [view]
         return np.asarray(np.mean([self._features(resized(each, (width, height))) for each in views], axis=0))
 
     def _features(self, image: Image) -> Array:
         try:
-            outputs = self.network(normalised(image)[None]).values()
+            outputs = self.network(normalised(image, self.recorded.role)[None]).values()
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise SettingsError(
                 f"{self.recorded.name}: cannot run on an image ({str(error).splitlines()[0]})"
@@ -133,6 +121,6 @@ class Extractor:
         return np.concatenate([part.ravel() for part in pooled]).astype(np.float32)
 
 
-def normalised(image: Image) -> Array:
+def normalised(image: Image, role: Role = "attributes") -> Array:
     rgb = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
-    return np.asarray((rgb / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225), np.float32).transpose(2, 0, 1)
+    return _PREPROCESSING[role].normalised(rgb).transpose(2, 0, 1)

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import BaseModel, Field, PrivateAttr, ValidationError
 
 from bestshot.aesthetics.extractors import Extractor, Recorded, Region
+from bestshot.config.settings import Device
 from bestshot.core import limits
 from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SettingsError
 from bestshot.core.files import read_text, replacing
-from bestshot.inference.runtime import Device
 
 
 class Scorer(BaseModel, allow_inf_nan=False):

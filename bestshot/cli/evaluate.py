@@ -50,6 +50,8 @@ def command(
     settings = Settings.checked(given(flags))
     if (discard and (scores or html)) or (plot and not discard):
         raise click.UsageError("--plot goes with --discard; --scores and --html go without it.")
+    if scores and given(flags):
+        raise click.UsageError(f"--{next(iter(given(flags))).replace('_', '-')} has no effect with --scores.")
     if discard:
         return _discard(dataset, settings, discard, cropped, plot, as_json)
     _tracks(dataset, settings, scores, html, as_json)
@@ -60,18 +62,18 @@ def _tracks(dataset: Path, settings: "Settings", scores: Path | None, html: Path
     from bestshot.evaluation.dataset import read_scores, read_tracks
     from bestshot.evaluation.report import write_mistakes
     from bestshot.evaluation.tracks import evaluate, score_crops
-    from bestshot.pipeline.networks import load_networks
+    from bestshot.pipeline.models import load_models
 
     tracks = read_tracks(dataset)
     if scores:
-        evaluation = evaluate(tracks, read_scores(scores, dataset, tracks))
+        evaluation, weights = evaluate(tracks, read_scores(scores, dataset, tracks)), None
     else:
-        networks = load_networks(settings)
+        models = load_models(settings)
         images = list(dict.fromkeys(image for track in tracks for image in track.images))
-        evaluation = evaluate(tracks, score_crops(networks.finder, networks.ranker, images))
+        evaluation, weights = evaluate(tracks, score_crops(models.finder, models.ranker, images)), models.weights
     record = evaluation.record()
     if as_json:
-        print_json(record)
+        print_json(record | {"weights": weights})
     else:
         say(
             f"{record['tracks']:,} tracks, {record['pairs']:,} pairs; 95% intervals by {record['resampled_by']}",
@@ -93,24 +95,25 @@ def _discard(folder: Path, settings: "Settings", model: Path, cropped: bool, plo
     from bestshot.evaluation import discard
     from bestshot.evaluation.identities import identity_images, named_faces
     from bestshot.identity.recogniser import Recogniser
-    from bestshot.pipeline.networks import load_networks
+    from bestshot.pipeline.models import load_models
 
-    networks, recogniser = load_networks(settings), Recogniser(model, settings.device)
+    models, recogniser = load_models(settings), Recogniser(model, settings.device)
     problems: list[str] = []
-    faces = named_faces(networks.finder, networks.ranker, identity_images(folder, problems), cropped, problems)
+    faces = named_faces(models.finder, models.ranker, identity_images(folder, problems), cropped, problems)
     rows = [(recogniser(face.aligned), face.person, face.scored.assessment.quality) for face in faces]
     status = fail_on(problems)
     embeddings, people, quality = (np.array([row[column] for row in rows]) for column in range(3))
     comparisons = discard.Comparisons(embeddings, people)
     curve = comparisons.curve(quality)
     if as_json:
+        weights = models.weights | {"recogniser": recogniser.label}
         counts = {
             "images": len(rows),
             "genuine_pairs": comparisons.genuine_pairs,
             "impostor_pairs": comparisons.impostor_pairs,
         }
         points = {"removed": discard.REMOVED.round(2).tolist(), "verification_rate": curve.verification_rate.tolist()}
-        print_json(counts | points | {"error_versus_discard_area": curve.area})
+        print_json(counts | points | {"error_versus_discard_area": curve.area, "weights": weights})
     else:
         for share, rate in zip(discard.REMOVED[::5], curve.verification_rate[::5], strict=True):
             say(f"{share:4.0%} removed: verification rate {rate:.4f}", err=False)

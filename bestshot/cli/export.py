@@ -28,8 +28,8 @@ def command(folder: Path, output: Path | None, kind: str | None, source: str | N
     """Write stored shots as a table, a report or a contact sheet, or their labels as a data set."""
     from bestshot.core.errors import SettingsError
     from bestshot.core.files import replacing
-    from bestshot.output import export, labels, reports
-    from bestshot.output.store import Store
+    from bestshot.export import dataset, reports, tables
+    from bestshot.store.store import Store
 
     by_suffix = _BY_SUFFIX.get(output.suffix.lower()) if output else "csv"
     kind = kind or by_suffix
@@ -38,12 +38,11 @@ def command(folder: Path, output: Path | None, kind: str | None, source: str | N
     if kind == "tracks" and (source or min_quality):
         raise click.UsageError("--format tracks writes all labelled tracks, and takes no filter.")
     with Store(folder) as store:
-        if source and not store.rows("SELECT 1 FROM sources WHERE name = ?", [source]):
-            names = ", ".join(row[0] for row in store.rows("SELECT DISTINCT name FROM sources LIMIT 20"))
-            raise SettingsError(f"--source: there is no {source!r}; the store has {names or 'none'}")
-        records = (r for r in store.records() if source in (None, r["source"]) and r["quality"] >= min_quality)
+        if source and source not in (names := [state.name for state in store.sources.states()]):
+            raise SettingsError(f"--source: there is no {source!r}; the store has {', '.join(names[:20]) or 'none'}")
+        records = (r for r in store.shots.records() if source in (None, r["source"]) and r["quality"] >= min_quality)
         if kind in ("csv", "jsonl"):
-            write = export.write_csv if kind == "csv" else export.write_jsonl
+            write = tables.write_csv if kind == "csv" else tables.write_jsonl
             if output is None:
                 return write(records, sys.stdout)
             # Without the byte-order mark, Excel misreads names in other scripts.
@@ -55,7 +54,7 @@ def command(folder: Path, output: Path | None, kind: str | None, source: str | N
         elif output is None:
             raise click.UsageError(f"--format {kind} needs -o.")
         elif kind == "tracks":
-            written, open_tracks = labels.export_tracks(store, output)
+            written, open_tracks = dataset.write_dataset(store, output)
             say(f"{written} tracks" + f"; {open_tracks} more have no agreed best and worst frame" * bool(open_tracks))
         else:
             draw = reports.write_report if kind == "html" else reports.write_contact_sheet

@@ -20,7 +20,7 @@ from bestshot.cli.common import PATH, say
 def command(folder: Path, port: int, host: str) -> None:
     """Browse, label and delete the shots in DIR, in a web browser."""
     from bestshot.core.errors import OutputError, require
-    from bestshot.output.store import Store
+    from bestshot.store.store import Store
 
     require("fastapi", "review")
     uvicorn = require("uvicorn", "review")

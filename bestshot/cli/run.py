@@ -6,11 +6,15 @@ import sys
 import threading
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from bestshot.cli import tuning
 from bestshot.cli.common import PATH, SettingsCommand, fail_on, given, json_option, print_json, say
+
+if TYPE_CHECKING:
+    from bestshot.store.records import Record
 
 
 @click.command("run", cls=SettingsCommand)
@@ -54,6 +58,7 @@ def command(
         raise click.UsageError("Give a SOURCE, or a --config file that names some.", click.get_current_context())
     stop = _stop_on_signals()
 
+    from bestshot.inference.runtime import usable_cores
     from bestshot.service import summary
     from bestshot.service.run import run
     from bestshot.service.sources import gather
@@ -63,12 +68,17 @@ def command(
     sources = gather(arguments, site)
     if not (sources.recordings or sources.cameras):
         return fail_on(sources.problems)
+    for line in sources.unused_settings():
+        say(f"warning: {line}")
+    tuning.tune_allocator(usable_cores())
     if sources.cameras:
         fail_on(sources.problems)
+    else:
+        tuning.schedule_as_batch()
     cameras, unheard = {camera.name for camera, _ in sources.cameras}, threading.Event()
     stdout = sys.stdout
 
-    def show(record: dict[str, Any]) -> None:
+    def show(record: "Record") -> None:
         try:
             if as_json:
                 print_json(record, stdout)

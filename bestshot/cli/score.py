@@ -31,15 +31,15 @@ def command(paths: tuple[str, ...], cropped: bool, as_json: bool, **flags: Any) 
     from bestshot.config.settings import Settings
     from bestshot.core.errors import SourceError
     from bestshot.core.progress import progress
-    from bestshot.pipeline.networks import load_networks
+    from bestshot.pipeline.models import load_models
     from bestshot.quality.stills import score_files
     from bestshot.video.images import find_images
 
-    networks = load_networks(Settings.checked(given(flags)))
+    models = load_models(Settings.checked(given(flags)))
     problems: list[str] = []
     images = find_images(paths, problems)
     status = fail_on(problems)
-    results = score_files(networks.finder, networks.ranker, map(Path, progress(images, "scoring", "image")), cropped)
+    results = score_files(models.finder, models.ranker, map(Path, progress(images, "scoring", "image")), cropped)
     for path, result in zip(images, results, strict=True):
         if isinstance(result, SourceError):
             status = fail_on([str(result)])

@@ -51,7 +51,8 @@ def command(
     from bestshot.core.errors import require
     from bestshot.core.files import check_writable
     from bestshot.identity.recogniser import Recogniser
-    from bestshot.quality.ranker import SHIPPED, Ranker
+    from bestshot.inference.manifest import MANIFEST
+    from bestshot.quality.ranker import Ranker
 
     settings = Settings.checked(given(flags))
     for module in ("torch", "onnxscript", "pytorch_optimizer"):
@@ -76,6 +77,6 @@ def command(
     if from_scratch:
         plan = Plan(steps or 10_000, seed, settings.device, head_start=True)
     else:
-        plan = Plan(steps or 600, seed, settings.device, start or SHIPPED)
+        plan = Plan(steps or 600, seed, settings.device, start or MANIFEST["ranker"].path())
     train(faces, plan, output)
     say(f"Wrote {output}. Use it with: bestshot run --model {output} SOURCE", err=False)

@@ -1,78 +1,18 @@
 """What to look for in one source and what to keep of it: one model behind YAML, flags and the API."""
 
-import difflib
 import re
-from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from bestshot.core.errors import SettingsError
+from bestshot.config.section import Section
 
+Device = Literal["cpu", "cuda"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Polygon = Annotated[list[tuple[Fraction, Fraction]], Field(min_length=3, max_length=1000)]
-
-
-class Section(BaseModel):
-    """Keys may be written in any letter case, with `-` or `_`. An empty value means the default."""
-
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True, use_attribute_docstrings=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        values = {}
-        for written, value in given.items():
-            key = plain_key(written)
-            if key not in cls.model_fields:
-                close = difflib.get_close_matches(key, cls.model_fields, 1)
-                raise _KeyFault(key, "unknown setting" + (f"; did you mean {close[0]}?" if close else ""))
-            if key in values:
-                raise _KeyFault(key, "given twice")
-            if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
-                raise _KeyFault(key, "must be a number")
-            if value is not None:
-                values[key] = value
-        return values
-
-    @classmethod
-    def checked(cls, values: Mapping[str, Any]) -> Self:
-        """Like the constructor, but a fault is a one-line `SettingsError` that names the key."""
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            cause = fault.get("ctx", {}).get("error")
-            keys = (*map(str, fault["loc"]), *([cause.key] if isinstance(cause, _KeyFault) else []))
-            raise BadSetting(keys, fault["msg"].removeprefix("Value error, ")) from None
-
-    def changed(self, values: Mapping[str, Any]) -> Self:
-        """A checked copy with some values replaced."""
-        kept = {name: getattr(self, name) for name in self.model_fields_set}
-        return self.checked(kept | {plain_key(key): value for key, value in values.items()}) if values else self
-
-
-class _KeyFault(ValueError):
-    def __init__(self, key: str, cause: str) -> None:
-        super().__init__(cause)
-        self.key = key
-
-
-class BadSetting(SettingsError):
-    def __init__(self, keys: tuple[str, ...], cause: str) -> None:
-        super().__init__(": ".join(filter(None, [".".join(keys), cause])))
-        self.keys, self.cause = keys, cause
-
-
-def plain_key(written: object) -> str:
-    return str(written).strip().lower().replace("-", "_").replace(" ", "_")
 
 
 class Zones(Section):
@@ -84,28 +24,47 @@ class Zones(Section):
     """No shot comes from these, and they are black in every saved image."""
 
 
-class Settings(Section):
+class ModelSettings(Section):
+    """Which networks run, and where."""
+
     detector: Literal["builtin", "yunet", "scrfd"] = "builtin"
     """The face detector."""
     detector_model: Path | None = None
     """Another ONNX file for that detector."""
     model: Path | None = None
     """A ranker from bestshot train, in place of the shipped one."""
-    device: Literal["cpu", "cuda"] = "cpu"
+    rank_by: Path | None = None
+    """A scorer from bestshot aesthetics fit, which chooses among each track's top frames."""
+    recogniser: Path | None = None
+    """An ArcFace-style ONNX model, with which to group a person's repeat visits."""
+    device: Device = "cpu"
     """Where networks run and video is decoded."""
+
+
+class SearchSettings(Section):
+    """How closely frames are searched for faces."""
 
     min_face: int = Field(default=32, ge=10, le=4096)
     """The width in pixels that a face must reach. Halving it makes scanning cost four times as much."""
-    zones: Zones = Zones()
     follow_rate: float = Field(default=10, gt=0, le=1000)
-    """Looks per second at each known face. More finds slightly better shots, for more CPU."""
+    """Analyses per second of each known face. More finds slightly better shots, for more CPU."""
     scan_rate: float = Field(default=3.3, gt=0, le=1000)
     """Searches per second for new faces, where the picture changed. Fewer may miss a brief glance."""
+
+
+class TrackingSettings(Section):
+    """How faces are grouped into visits."""
+
     max_gap: float = Field(default=3, ge=0.2, le=600)
     """Seconds that a person may be out of sight within one visit. The final shot waits this long."""
     agility: float = Field(default=1, ge=0.1, le=10)
     """How abruptly faces move, relative to walking. More follows jerky motion, but confuses neighbours sooner."""
 
+
+class ShotSettings(Section):
+    """Which visits get a shot, and what is kept of them."""
+
+    zones: Zones = Zones()
     min_quality: float = Field(default=0, ge=0, le=100)
     """Drop people whose best shot is below this."""
     top: int = Field(default=1, ge=1, le=20)
@@ -120,12 +79,24 @@ class Settings(Section):
     """Keep the 112 px aligned crop that recognisers take."""
     keep_frames: int = 0
     """Keep up to this many frames of each track for labelling: 5 to 12, or 0 for none."""
-    rank_by: Path | None = None
-    """A scorer from bestshot aesthetics fit, which chooses among each track's top frames."""
-    recogniser: Path | None = None
-    """An ArcFace-style ONNX model, with which to group a person's repeat visits."""
+
+    @field_validator("keep_frames")
+    @classmethod
+    def _track_length(cls, count: int) -> int:
+        if count and not 5 <= count <= 12:
+            raise ValueError("must be from 5 to 12, or 0")
+        return count
+
+
+class PeopleSettings(Section):
+    """How visits are grouped into people."""
+
     same_person: float = Field(default=0.55, gt=0, le=1)
     """The recogniser's cosine from which two visits are one person's."""
+
+
+class FileSettings(Section):
+    """How recordings are read and dated."""
 
     fps: float | None = Field(default=None, gt=0, le=1000)
     """Files: the frame rate of a folder of frames or a raw stream. The default is the stream's own, or else 25."""
@@ -139,30 +110,6 @@ class Settings(Section):
     """Files: read the videos of each folder, or all the files given, as consecutive segments of one camera."""
     detections: Path | None = None
     """Files: a MOTChallenge file to use in place of the detector."""
-    save_tracks: bool = False
-    """Files: write the tracks in MOTChallenge format."""
-    save_video: bool = False
-    """Files: write a copy of the video with the tracks drawn on it."""
-
-    transport: Literal["tcp", "udp"] = "tcp"
-    """Cameras: how RTSP carries the video."""
-    timeout: float = Field(default=5, ge=0.5, le=120)
-    """Cameras: seconds to wait for an answer, or for the next frame, before connecting again."""
-    verify_tls: bool = True
-    """Cameras: check the certificate of rtsps and https addresses."""
-    ca_file: Path | None = None
-    """Cameras: the certificate to trust, for a camera that signed its own."""
-    early_quality: float = Field(default=50, ge=0, le=100)
-    """Cameras: announce a person as soon as a shot is this good."""
-    early_deadline: float = Field(default=0.5, ge=0)
-    """Cameras: otherwise announce them after this many seconds."""
-    update_step: float = Field(default=5, gt=0, le=100)
-    """Cameras: send an update when the quality has risen by this much."""
-
-    @field_validator("detector", "device", "transport", mode="before")
-    @classmethod
-    def _any_case(cls, name: Any) -> Any:
-        return name.strip().lower() if isinstance(name, str) else name
 
     @field_validator("start", mode="before")
     @classmethod
@@ -187,9 +134,50 @@ class Settings(Section):
             raise ValueError("a start time needs a time zone: give timezone, such as Europe/Berlin or UTC")
         return self
 
-    @field_validator("keep_frames")
-    @classmethod
-    def _track_length(cls, count: int) -> int:
-        if count and not 5 <= count <= 12:
-            raise ValueError("must be from 5 to 12, or 0")
-        return count
+
+class TrackFileSettings(Section):
+    """What is written of a recording beside its shots."""
+
+    save_tracks: bool = False
+    """Files: write the tracks in MOTChallenge format."""
+    save_video: bool = False
+    """Files: write a copy of the video with the tracks drawn on it."""
+
+
+class CameraSettings(Section):
+    """How cameras are reached."""
+
+    transport: Literal["tcp", "udp"] = "tcp"
+    """Cameras: how RTSP carries the video."""
+    timeout: float = Field(default=5, ge=0.5, le=120)
+    """Cameras: seconds to wait for an answer, or for the next frame, before connecting again."""
+    verify_tls: bool = True
+    """Cameras: check the certificate of rtsps and https addresses."""
+    ca_file: Path | None = None
+    """Cameras: the certificate to trust, for a camera that signed its own."""
+
+
+class EventSettings(Section):
+    """When a person who is still in view is announced."""
+
+    early_quality: float = Field(default=50, ge=0, le=100)
+    """Cameras: announce a person as soon as a shot is this good."""
+    early_deadline: float = Field(default=0.5, ge=0)
+    """Cameras: otherwise announce them after this many seconds."""
+    update_step: float = Field(default=5, gt=0, le=100)
+    """Cameras: send an update when the quality has risen by this much."""
+
+
+class Settings(
+    # Pydantic lists the fields of the last base first.
+    EventSettings,
+    CameraSettings,
+    TrackFileSettings,
+    FileSettings,
+    PeopleSettings,
+    ShotSettings,
+    TrackingSettings,
+    SearchSettings,
+    ModelSettings,
+):
+    """Every section, under flat names. Each stage is typed with the one section that it reads."""

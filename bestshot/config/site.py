@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import Field, SecretStr
 
-from bestshot.config.settings import BadSetting, Section, Settings, plain_key
+from bestshot.config.section import BadSetting, Section, plain_key
+from bestshot.config.settings import Settings
 from bestshot.config.yaml_file import read_yaml
 from bestshot.core.errors import SettingsError
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from bestshot.config.settings import plain_key
+from bestshot.config.section import plain_key
 from bestshot.core import limits
 from bestshot.core.errors import SettingsError
 from bestshot.core.files import read_text

@@ -1,5 +1,6 @@
 """Writing a file whole or not at all, reading text, and walking folders in the order that people expect."""
 
+import hashlib
 import os
 import re
 import tempfile
@@ -35,6 +36,11 @@ def check_writable(path: Path) -> None:
         raise OutputError(f"{path}: cannot write ({error.strerror})") from None
     if path.is_dir():
         raise OutputError(f"{path}: is a folder")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def natural_key(name: str) -> list[str | int]:

@@ -7,12 +7,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from bestshot.config.settings import Device
 from bestshot.core.align import shrunk
 from bestshot.core.arrays import Array
 from bestshot.core.boxes import around, sides
 from bestshot.core.errors import SettingsError
-from bestshot.detection.detections import NOBODY, Detections, padded
-from bestshot.inference.runtime import WEIGHTS, Device, Network
+from bestshot.detection.detections import NO_FACES, Detections
+from bestshot.detection.detector import Detector
+from bestshot.inference.manifest import MANIFEST
+from bestshot.inference.runtime import Network
 
 STRIDE = 8
 """Pixels per cell of the output map. A cell holds a logit, the centre, the log size and five landmarks."""
@@ -25,17 +28,16 @@ _CONTRAST = 35
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-class BuiltinDetector:
-    colour = False
-    sure = 0.55
-
+class BuiltinDetector(Detector):
     def __init__(self, model: Path | None = None, device: Device = "cpu") -> None:
-        self._network = Network(model or WEIGHTS / "detector.onnx", device)
+        path, weights = MANIFEST["detector"].resolve(model)
+        super().__init__(weights)
+        self._network = Network(path, device)
         if self._network.metadata.get("bestshot.kind") != "detector":
             raise SettingsError(f"{model}: not a model for the builtin detector")
 
     def detect(self, images: Array, floor: float) -> list[Detections]:
-        maps = self._network(padded(np.array([_with_contrast(image) for image in images]), 2 * STRIDE)[:, None])["map"]
+        maps = self._network(self._padded(np.array([_with_contrast(image) for image in images]))[:, None])["map"]
         found = decode(maps, floor)
         height, width = images.shape[1:]
         if min(height, width) > LARGEST:
@@ -63,7 +65,7 @@ def decode(maps: Array, floor: float) -> list[Detections]:
     """The local peaks of each map that reach the floor."""
     logits, least = maps[:, 0], math.log(floor / (1 - floor))
     if logits.max() < least:
-        return [NOBODY] * len(maps)
+        return [NO_FACES] * len(maps)
     highest_near = np.array([cv2.dilate(each, _NEIGHBOURS) for each in logits])
     peaks = np.flatnonzero(logits >= np.maximum(highest_near, least))
     images, rows, columns = np.unravel_index(peaks, logits.shape)

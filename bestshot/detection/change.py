@@ -1,5 +1,7 @@
 """What changed in the picture, judged on a thumbnail: where something moved, how the camera did, and cuts."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,16 @@ from bestshot.core.arrays import Array, Image
 
 _SAMPLES_IN_FACE = 4
 _CUT_CORRELATION = 0.5
+
+
+@dataclass(frozen=True)
+class CameraMotion:
+    """How the whole picture changed from one frame to the next."""
+
+    scale_xy: Array
+    shift_xy: Array
+    cut: bool = False
+    """Whether it is another picture altogether."""
 
 
 class Thumbnail:
@@ -32,15 +44,17 @@ class Thumbnail:
             boxes = np.array([whole])
         return np.asarray(boxes * np.tile(self.size_wh / self._pixels.shape[::-1], 2))
 
-    def camera_shift(self, earlier: "Thumbnail") -> Array | None:
-        """How far the whole picture has moved, in pixels of the frame; None if it is another picture altogether."""
+    def camera_motion(self, earlier: "Thumbnail") -> CameraMotion | None:
+        """None if the camera kept still."""
+        if (earlier.size_wh != self.size_wh).any():
+            return CameraMotion(self.size_wh / earlier.size_wh, np.zeros(2))
         moved = cv2.compare(cv2.absdiff(self._pixels, earlier._pixels), np.array([6.0]), cv2.CMP_GT)
         if cv2.countNonZero(moved) < 0.3 * moved.size or min(moved.shape) < 16:
-            return np.zeros(2)
+            return None
         before, after = earlier._pixels.astype(np.float32), self._pixels.astype(np.float32)
         window = cv2.createHanningWindow(before.shape[::-1], cv2.CV_32F)
         (x, y), response = cv2.phaseCorrelate((before - before.mean()) * window, (after - after.mean()) * window)
         if response > 0.15:
-            return np.array([x * self._step, y * self._step])
+            return CameraMotion(np.ones(2), np.array([x * self._step, y * self._step]))
         alike = cv2.matchTemplate(before, after, cv2.TM_CCOEFF_NORMED).item() > _CUT_CORRELATION
-        return np.zeros(2) if alike else None
+        return None if alike else CameraMotion(np.ones(2), np.zeros(2), cut=True)

@@ -1,18 +1,20 @@
 """Detectors by name."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from bestshot.config.settings import Device
 from bestshot.detection.builtin import BuiltinDetector
-from bestshot.detection.detections import Detector
+from bestshot.detection.detector import Detector
 from bestshot.detection.scrfd import Scrfd
 from bestshot.detection.yunet import YuNet
-from bestshot.inference.runtime import Device
+
+_DETECTORS: dict[str, Callable[[Path | None, Device], Detector]] = {
+    "builtin": BuiltinDetector,
+    "yunet": YuNet,
+    "scrfd": Scrfd,
+}
 
 
 def load_detector(name: str = "builtin", model: Path | None = None, device: Device = "cpu") -> Detector:
-    detectors: dict[str, type[BuiltinDetector | YuNet | Scrfd]] = {
-        "builtin": BuiltinDetector,
-        "yunet": YuNet,
-        "scrfd": Scrfd,
-    }
-    return detectors[name](model, device)
+    return _DETECTORS[name](model, device)

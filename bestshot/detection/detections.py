@@ -1,12 +1,12 @@
-"""The faces of one image, and the interface of whatever finds them."""
+"""The faces of one image."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bestshot.core import limits
 from bestshot.core.arrays import Array
 from bestshot.core.boxes import nested
 
@@ -66,7 +66,7 @@ class Detections:
     def join(parts: Sequence["Detections"]) -> "Detections":
         parts = [part for part in parts if len(part)]
         if len(parts) < 2:
-            return parts[0] if parts else NOBODY
+            return parts[0] if parts else NO_FACES
         return Detections.unchecked(
             np.concatenate([part.box_xywh for part in parts]),
             np.concatenate([part.confidence for part in parts]),
@@ -86,7 +86,7 @@ class Detections:
         return self.unchecked(box, self.confidence, self.landmarks_xy[:, MIRRORED_LANDMARKS] * (-1, 1) + (width, 0))
 
     def averaged(self, weights: Array | None = None) -> "Detections":
-        """One face, from several looks at it."""
+        """One face, from several detections of it."""
         columns = (self.box_xywh, self.confidence, self.landmarks_xy)
         return self.unchecked(*(np.average(column, 0, weights, keepdims=True) for column in columns))
 
@@ -96,7 +96,7 @@ class Detections:
             return self
         boxes = self.box_xywh.tolist()
         rows = list(cv2.dnn.NMSBoxes(boxes, self.confidence.tolist(), 0, 0.35))
-        # Overlap misses a part of a face that was taken for a small face, and a box around a surer face.
+        # Overlap misses a part of a face that was taken for a small face, and a box around a more confident face.
         boxes = [boxes[row] for row in rows]
         return self[np.array([row for n, row in enumerate(rows) if not nested(boxes[n], boxes[:n])], int)]
 
@@ -108,27 +108,16 @@ def _column(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type = 
     return array.reshape(shape)
 
 
-NOBODY = Detections()
+def checked(given: Detections, size_wh: Array) -> Detections:
+    """The user's own detections, less those outside a frame of that size."""
+    if not isinstance(given, Detections):
+        raise TypeError("detections must be a bestshot.Detections")
+    if len(given) > limits.FACES_IN_FRAME:
+        raise ValueError(f"{len(given)} detections in one frame; the limit is {limits.FACES_IN_FRAME}")
+    corner, extent = given.box_xywh[:, :2], given.box_xywh[:, 2:]
+    if not np.isfinite(given.box_xywh).all() or (extent <= 0).any():
+        raise ValueError("every box needs a finite x and y, and a width and a height above 0")
+    return given[np.flatnonzero(((corner < size_wh) & (corner + extent > 0)).all(axis=1))]
 
 
-class Detector(Protocol):
-    """Finds faces from about 16 px wide up to the whole image."""
-
-    colour: bool
-    """Whether it reads BGR. Grey is cheaper, as it comes straight from the decoder."""
-
-    sure: float
-    """The confidence from which a detection is nearly always a face."""
-
-    def detect(self, images: Array, floor: float) -> list[Detections]:
-        """The faces with a confidence of at least `floor` in each image of a uint8 stack."""
-
-
-def padded(images: Array, multiple: int) -> Array:
-    """The stack with black added below and to the right up to a multiple of the network's stride."""
-    count, height, width = images.shape[:3]
-    if not (height % multiple or width % multiple):
-        return images
-    batch = np.zeros((count, height + -height % multiple, width + -width % multiple, *images.shape[3:]), np.uint8)
-    batch[:, :height, :width] = images
-    return batch
+NO_FACES = Detections()

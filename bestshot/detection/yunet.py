@@ -4,35 +4,29 @@ from pathlib import Path
 
 import numpy as np
 
+from bestshot.config.settings import Device
 from bestshot.core.arrays import Array
 from bestshot.core.boxes import around
 from bestshot.core.errors import SettingsError, require
-from bestshot.detection.detections import Detections, padded
-from bestshot.inference.model_files import Published
-from bestshot.inference.runtime import Device, Network
+from bestshot.detection.detections import Detections
+from bestshot.detection.detector import Detector
+from bestshot.inference.manifest import MANIFEST
+from bestshot.inference.runtime import Network
 
-FILE = "face_detection_yunet_2023mar.onnx"
-PUBLISHED = Published(
-    "opencv/face_detection_yunet",
-    FILE,
-    FILE,
-    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
-    "yunet",
-)
+FILE = MANIFEST["yunet"].file
 _STRIDES = (8, 16, 32)
 
 
-class YuNet:
+class YuNet(Detector):
     """The published model by default, or any export with the same outputs."""
 
-    colour = True
-    sure = 0.75
-
     def __init__(self, model: Path | None = None, device: Device = "cpu") -> None:
-        self._network = Network(_with_free_shapes(model or PUBLISHED.path()), device)
+        path, weights = MANIFEST["yunet"].resolve(model)
+        super().__init__(weights)
+        self._network = Network(_with_free_shapes(path), device)
 
     def detect(self, images: Array, floor: float) -> list[Detections]:
-        batch = padded(images, _STRIDES[-1]).transpose(0, 3, 1, 2).astype(np.float32, order="C")
+        batch = self._padded(images).transpose(0, 3, 1, 2).astype(np.float32, order="C")
         # The published file returns a whole batch as one row.
         maps = {name: out.reshape(len(batch), -1, out.shape[-1]) for name, out in self._network(batch).items()}
         return [

@@ -6,7 +6,7 @@ from pathlib import Path
 from bestshot.evaluation.dataset import LabelledTrack
 from bestshot.evaluation.metrics import GRADES
 from bestshot.evaluation.tracks import Evaluation
-from bestshot.output.html import figure, write_page
+from bestshot.export.html import figure, write_page
 
 
 def write_mistakes(evaluation: Evaluation, path: Path) -> None:

@@ -5,13 +5,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from bestshot.config.settings import Device
 from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SettingsError, require
-from bestshot.inference.runtime import Device, open_session
+from bestshot.inference.manifest import label_of
+from bestshot.inference.runtime import open_session
 
 
 class Recogniser:
     def __init__(self, model: Path, device: Device = "cpu") -> None:
+        self.label = label_of(model)
         session = open_session(model, device)
         outputs = session.get_outputs()
         if session.get_inputs()[0].shape[1:] != [3, 112, 112] or len(outputs) != 1 or len(outputs[0].shape) != 2:

@@ -2,17 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from bestshot.config.settings import Device
 from bestshot.core.arrays import Array
 from bestshot.core.errors import SettingsError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is imported
 
 import onnxruntime
-
-Device = Literal["cpu", "cuda"]
-WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
 def usable_cores() -> int:

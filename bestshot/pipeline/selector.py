@@ -1,51 +1,36 @@
 """The whole pipeline, with no I/O: frames in, shots out.
 
 scan for new faces ─┐
-follow known faces ─┴→ rank → track → keep the best
+follow known faces ─┴→ rank → track → keep each visit's best
 """
 
 import math
 import uuid
-from collections import Counter, deque
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from bestshot.config.settings import Settings
-from bestshot.core import limits
+from bestshot.config.unused import warn_of_unused
 from bestshot.core.arrays import Array, Image
-from bestshot.detection.change import Thumbnail
 from bestshot.detection.detections import Detections
-from bestshot.detection.finder import SNUG
-from bestshot.detection.search import Schedule, Search
-from bestshot.pipeline.networks import load_networks
-from bestshot.pipeline.shot import Event, Shot
+from bestshot.detection.search import Search
+from bestshot.pipeline import zones
+from bestshot.pipeline.candidates import Candidate
+from bestshot.pipeline.clock import Clock
+from bestshot.pipeline.models import Models, load_models
+from bestshot.pipeline.result import Result, TrackedFace
 from bestshot.pipeline.visit import Visit
-from bestshot.quality.keeper import Candidate
 from bestshot.quality.ranker import Assessment
-from bestshot.tracking import zones
-from bestshot.tracking.fixtures import Fixtures
-from bestshot.tracking.given import GivenTracks
-from bestshot.tracking.sightings import sight
+from bestshot.tracking.given import GivenTracker
+from bestshot.tracking.matching import MatchingTracker
+from bestshot.tracking.observation import observe
+from bestshot.tracking.parameters import Parameters
+from bestshot.tracking.static import StaticFaces
 from bestshot.tracking.track import Track
 from bestshot.tracking.tracker import Tracker
 from bestshot.video.frame import ArrayFrame, Frame
-
-_USUAL_INTERVAL = 1 / 25
-_SPARSE = 0.15
-"""Frames further apart than this are all scanned: a face can outrun its window, and there is little to decode."""
-
-
-@dataclass(frozen=True, slots=True)
-class Seen:
-    """A face in the latest frame. Weak detections, which only keep a track alive, are left out."""
-
-    track: Track
-    box_xywh: Array
-    confidence: float
-    quality: float
 
 
 class Selector:
@@ -56,6 +41,7 @@ class Selector:
         source: the name in each shot's `source`.
         key: begins each shot's `id`. The default is random.
         live: also give `early` and `update` shots while a person is still in view.
+        models: the networks, from a caller that has read the settings itself. The default is those that they name.
         overrides: single settings, such as `min_face=24`.
     """
 
@@ -66,186 +52,121 @@ class Selector:
         source: str = "frames",
         key: str | None = None,
         live: bool = False,
+        models: Models | None = None,
         **overrides: Any,
     ) -> None:
-        self.settings = settings = (settings or Settings()).changed(overrides)
-        self._source, self._key, self._live = source, key or uuid.uuid4().hex[:12], live
-        self._networks = load_networks(settings)
-        self._looks = Schedule(settings.follow_rate)
-        self._search = Search(self._networks.finder, settings.min_face, settings.scan_rate)
-        self._tracker, self._given = Tracker(settings.max_gap, settings.agility), GivenTracks(settings.max_gap)
-        self._fixtures = Fixtures()
+        self._settings = settings = (settings or Settings()).changed(overrides)
+        if models is None:
+            warn_of_unused(settings, {"events"} if live else set())
+            models = load_models(settings)
+        self._models, self._source, self._key, self._live = models, source, key or uuid.uuid4().hex[:12], live
+        self._clock = Clock()
+        self._search = Search(models.finder, settings)
+        self._parameters = Parameters(settings.max_gap, settings.agility)
+        self._matching: Tracker = MatchingTracker(self._parameters)
+        self._given: Tracker = GivenTracker(self._parameters)
+        self._static = StaticFaces(self._parameters)
         self._visits: dict[Track, Visit] = {}
-        self._due: deque[tuple[Visit, Event, float]] = deque()
-        self._thumbnail: Thumbnail | None = None
-        self._start = self._time = self._clock = -math.inf
-        self.frames = 0
-        """How many frames have come, which is also the next one's number."""
-        self.analysed = 0
         self.passed_over: Counter[str] = Counter()
-        """People who got no shot, by cause: too_small, outside_zones, damaged_frames or low_quality."""
-        self.seen: list[Seen] = []
+        """The total of every result's `passed_over`."""
 
-    @property
-    def time(self) -> float:
-        """The latest frame's time."""
-        return self._time if self.analysed else 0.0
+    def update(
+        self, frame: Frame | Image, time: float, detections: Detections | None = None, *, number: int | None = None
+    ) -> Result:
+        """Take the next frame, shown at `time` seconds. Give its `number` if some frames are left out."""
+        frame, result = frame if isinstance(frame, Frame) else ArrayFrame(frame), Result()
+        if frame.preview:
+            result.idle = not self._search.preview(frame, time)
+            return result
+        self._clock.tick(time, number)
+        now, busy = self._clock.now, detections is not None
+        if busy or self._search.wants(frame, now, tracking=bool(self._visits)):
+            faces = self._find(frame, detections)
+            result.faces = self._track(frame, faces, trusted=detections is not None)
+            self._rejoin(now)
+            busy = busy or self._search.shows_a_face(faces)
+        self._end(now, result)
+        self._announce(now, result)
+        result.idle = not (busy or self._visits)
+        return result
 
-    def update(self, frame: Frame | Image, time: float, detections: Detections | None = None) -> list[Shot]:
-        """Take the next frame, shown at `time` seconds, and return the shots that are ready now."""
-        self.take(frame, time, detections)
-        return list(self.ready())
-
-    def advance(self, time: float) -> list[Shot]:
+    def advance(self, time: float) -> Result:
         """Let time pass with no frame, as when a camera stalls."""
-        self.wait(time)
-        return list(self.ready())
+        now, result = max(time, self._clock.now), Result()
+        self._rejoin(now)
+        self._end(now, result)
+        self._announce(now, result)
+        result.idle = not self._visits
+        return result
 
-    def flush(self) -> list[Shot]:
-        """End every track."""
-        self.wait(math.inf)
-        return list(self.ready())
+    def flush(self) -> Result:
+        """End every visit."""
+        return self.advance(math.inf)
 
-    def ready(self) -> Iterator[Shot]:
-        """The shots that `take` or `wait` made due, one at a time: each has a whole scene, and a crowd ends at once."""
-        while self._due:
-            visit, event, time = self._due.popleft()
-            yield visit.shot(event, time)
+    def _find(self, frame: Frame, given: Detections | None) -> Detections:
+        now, tracking = self._clock.now, bool(self._visits)
+        if motion := self._search.camera_motion(frame, tracking):
+            self._matching.move(motion)
+        if given is not None:
+            return self._search.with_landmarks(frame, given)
+        motions = [track.motion for track in self._matching.predict(now)]
+        expected = np.array([(*motion.position, motion.spread[0]) for motion in motions]).reshape(-1, 4)
+        return self._search.find(frame, now, expected, tracking)
 
-    def take(self, frame: Frame | Image, time: float, detections: Detections | None = None) -> None:
-        """`update`, with its shots left for `ready`."""
-        frame = frame if isinstance(frame, Frame) else ArrayFrame(frame)
-        if not self._time <= time < math.inf:
-            raise ValueError(f"time must be finite and must not run backwards: {time} came after {self._time}")
-        if time - self._time > _SPARSE:
-            self._search.scan_next()
-        # Frames that share a timestamp still show things moving.
-        self._clock = self._clock + _USUAL_INTERVAL if time == self._time else max(time, self._clock)
-        self._start, self._time, self.seen = self._start if self.analysed else time, time, []
-        frame = frame.exact() if self._visits or detections is not None else frame
-        if detections is not None or (
-            self._looks.due(self._clock) and (self._visits or self._search.waiting(self._clock))
-        ):
-            self._analyse(frame, detections)
-            self.analysed += 1
-        if frame.repeated:
-            self._search.scan_next()
-        self.frames += 1
-        self._end(self._clock)
-        self._announce(time)
-
-    def wait(self, time: float) -> None:
-        """`advance`, likewise."""
-        self._rejoin(max(time, self._clock))
-        self._end(max(time, self._clock))
-        self._announce(time)
-
-    def _analyse(self, frame: Frame, given: Detections | None) -> None:
-        finder, clock = self._networks.finder, self._clock
-        image = self._for_detector(frame)
-        thumbnail = self._follow_camera(frame)
-        followed = self._tracker.followed(clock)
-        if given is None:
-            faces = finder.find(image, *_windows(followed), self._search.propose(image, thumbnail, clock))
-            if not self._visits and (faces.confidence > 0.8 * finder.detector.sure).any():  # it may have been a draft
-                frame = frame.exact()
-                faces = finder.find(self._for_detector(frame), *_windows([]), faces)
-        else:
-            faces = finder.with_landmarks(image, _usable(given, thumbnail.size_wh))
+    def _track(self, frame: Frame, faces: Detections, trusted: bool) -> list[TrackedFace]:
+        """Rank the faces, give each to its track, and offer it to that track's visit."""
+        tracker = self._matching if faces.track is None else self._given
         if not len(faces):
-            self._tracker.update(followed, [], clock)
-            self._rejoin(clock)
-            return
-        assessments = self._networks.ranker.assess(frame.grey, faces.landmarks_xy, limited_range=frame.limited_range)
-        sightings = sight(faces, assessments, thumbnail.size_wh, None if given is not None else finder.detector.sure)
-        if faces.track is None:
-            tracks = self._tracker.update(followed, sightings, clock)
-        else:
-            tracks = self._given.update(faces.track.tolist(), sightings, clock)
-        self._keep(frame, faces, assessments, tracks, trusted=given is not None)
-        self._rejoin(clock)
-
-    def _for_detector(self, frame: Frame) -> Image:
-        return frame.bgr() if self._networks.finder.detector.colour else frame.grey
-
-    def _follow_camera(self, frame: Frame) -> Thumbnail:
-        before, now = self._thumbnail, Thumbnail(frame.grey, self.settings.min_face)
-        if before and (before.size_wh != now.size_wh).any():
-            self._tracker.move(now.size_wh / before.size_wh, np.zeros(2))
-            self._search.start_afresh()
-        elif before and self._tracker.tracks:
-            shift = now.camera_shift(before)
-            if shift is None:
-                self._tracker.cut()
-                self._search.start_afresh()
-            elif shift.any():
-                self._tracker.move(np.ones(2), shift)
-        self._thumbnail = now
-        return now
-
-    def _keep(
-        self, frame: Frame, faces: Detections, assessments: list[Assessment], tracks: list[Track | None], trusted: bool
-    ) -> None:
-        settings = self.settings
-        in_zone = zones.allowed(settings.zones, faces, np.array(frame.grey.shape[::-1]))
-        for row, (track, assessment) in enumerate(zip(tracks, assessments, strict=True)):
+            tracker.update([], self._clock.now)
+            return []
+        size_wh, threshold = np.array(frame.grey.shape[::-1]), self._models.finder.detector.threshold
+        assessments = self._models.ranker.assess(frame.grey, faces.landmarks_xy, limited_range=frame.limited_range)
+        observations = observe(faces, assessments, size_wh, None if trusted else threshold, self._parameters)
+        in_zone, tracked = zones.allowed(self._settings.zones, faces, size_wh), []
+        for row, track in enumerate(tracker.update(observations, self._clock.now)):
             if track is None:
                 continue
-            if track not in self._visits:
-                name = f"{self._key}-{self.frames}-{row}"
-                self._visits[track] = Visit(name, self._source, self._time, settings, self._networks.taste)
-            visit, box = self._visits[track], faces.box_xywh[row]
-            visit.last_seen = self._time
-            if faces.track is not None or faces.confidence[row] >= self._networks.finder.detector.sure:
-                self.seen.append(Seen(track, box, float(faces.confidence[row]), assessment.quality))
-            if box[2] < settings.min_face or not (trusted or assessment.face > 0.5):
-                continue
-            if not in_zone[row]:
-                visit.obstacle = "outside_zones"
-            elif frame.damaged:
-                visit.obstacle = "damaged_frames"
-            else:
-                visit.offer(Candidate(frame, self.frames, self._time, box, faces.landmarks_xy[row], assessment))
+            visit, assessment, confidence = self._visit(track, row), assessments[row], float(faces.confidence[row])
+            visit.last_seen = self._clock.stamp
+            if trusted or assessment.is_face:
+                visit.offer(
+                    self._candidate(frame, faces.box_xywh[row], faces.landmarks_xy[row], assessment), in_zone[row]
+                )
+            if faces.track is not None or confidence >= threshold:
+                tracked.append(
+                    TrackedFace(track, self._clock.frame, faces.box_xywh[row], confidence, assessment.quality)
+                )
+        return tracked
 
-    def _rejoin(self, clock: float) -> None:
-        for earlier, later in self._tracker.rejoin(clock):
+    def _visit(self, track: Track, row: int) -> Visit:
+        if track not in self._visits:
+            name = f"{self._key}-{self._clock.frame}-{row}"
+            self._visits[track] = Visit(name, self._source, self._clock.stamp, self._settings, self._models)
+        return self._visits[track]
+
+    def _candidate(self, frame: Frame, box_xywh: Array, landmarks_xy: Array, assessment: Assessment) -> Candidate:
+        return Candidate(frame, self._clock.frame, self._clock.stamp, box_xywh, landmarks_xy, assessment)
+
+    def _rejoin(self, now: float) -> None:
+        for earlier, later in self._matching.rejoin(now):
             self._visits[earlier].absorb(self._visits.pop(later))
 
-    def _announce(self, time: float) -> None:
-        for track, visit in self._visits.items() if self._live else ():
-            settled = track.announced or not self._tracker.may_rejoin(track, max(time, self._clock))
-            event = visit.news(time) if track.confirmed and settled else None
-            if event and (track.announced or not self._fixtures.repeats(track)):
-                track.announced = True
-                self._due.append((visit, event, time))
-
-    def _end(self, clock: float) -> None:
-        for track in self._tracker.expire(clock) + self._given.expire(clock):
+    def _end(self, now: float, result: Result) -> None:
+        for track in self._matching.expire(now) + self._given.expire(now):
             visit = self._visits.pop(track)
-            if not track.confirmed or (self._fixtures.repeats(track) and not track.announced):
+            if not track.confirmed or (self._static.repeats(track) and not track.announced):
                 continue
-            self._fixtures.remember(track, self._start)
-            if visit.quality is None:
-                self.passed_over[visit.obstacle] += 1
-            elif visit.quality < self.settings.min_quality:
-                self.passed_over["low_quality"] += 1
+            self._static.remember(track, self._clock.start)
+            if cause := visit.rejection:
+                result.passed_over.append(cause)
+                self.passed_over[cause] += 1
             else:
-                self._due.append((visit, "final", self._time))
+                result.append(visit.shot("final", now))
 
-
-def _windows(tracks: list[Track]) -> tuple[Array, Array]:
-    """The centre and the side of the square in which to look for each track's face."""
-    expected = np.array([track.motion.place for track in tracks]).reshape(-1, 3)
-    doubt, side = np.array([track.motion.spread[0] for track in tracks]), np.exp(expected[:, 2])
-    return expected[:, :2], np.minimum(np.maximum(7 * doubt, SNUG * side), 2 * SNUG * side)
-
-
-def _usable(given: Detections, size_wh: Array) -> Detections:
-    if not isinstance(given, Detections):
-        raise TypeError("detections must be a bestshot.Detections")
-    if len(given) > limits.FACES_IN_FRAME:
-        raise ValueError(f"{len(given)} detections in one frame; the limit is {limits.FACES_IN_FRAME}")
-    corner, extent = given.box_xywh[:, :2], given.box_xywh[:, 2:]
-    if not np.isfinite(given.box_xywh).all() or (extent <= 0).any():
-        raise ValueError("every box needs a finite x and y, and a width and a height above 0")
-    return given[np.flatnonzero(((corner < size_wh) & (corner + extent > 0)).all(axis=1))]
+    def _announce(self, now: float, result: Result) -> None:
+        for track, visit in self._visits.items() if self._live else ():
+            settled = track.announced or not self._matching.may_rejoin(track, now)
+            event = visit.due_event(now) if track.confirmed and settled else None
+            if event and (track.announced or not self._static.repeats(track)):
+                track.announced = True
+                result.append(visit.shot(event, now))

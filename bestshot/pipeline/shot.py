@@ -2,13 +2,55 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Literal, NotRequired, TypedDict
 
+from bestshot.config.settings import Zones
 from bestshot.core.arrays import Array, Image
-from bestshot.core.boxes import grown
+from bestshot.pipeline.zones import blanked
 from bestshot.quality.ranker import Attributes
+from bestshot.video.frame import Frame
 
 Event = Literal["early", "update", "final"]
+
+
+class PictureRecord(TypedDict):
+    frame: int
+    time: float
+    box: list[float]
+    quality: float
+    attributes: Attributes
+
+
+class ShotRecord(PictureRecord):
+    """`docs/output.md` describes each key."""
+
+    event: Event
+    id: str
+    revision: int
+    source: str
+    first_seen: float
+    last_seen: float
+    recorded_at: str | None
+    size: list[int]
+    landmarks: list[list[float]]
+    segment: NotRequired[str]
+    segment_time: NotRequired[float]
+
+
+class Scene:
+    """A whole frame, converted when it is first wanted: a crowd's visits may all end at once."""
+
+    def __init__(self, frame: Frame, zones: Zones) -> None:
+        self._held: Frame | Image = frame
+        self._zones = zones
+
+    def pixels(self) -> Image:
+        if isinstance(self._held, Frame):
+            self._held = blanked(self._zones, self._held.bgr())
+        return self._held
+
+    def __getstate__(self) -> dict[str, Image]:
+        return {"_held": self.pixels()}  # a decoder's frame cannot pass to another process
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +71,7 @@ class Picture:
     """Where that crop's top left corner lies in the frame."""
     aligned: Image | None = field(repr=False)
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> PictureRecord:
         """All but the images, as JSON values."""
         return {
             "frame": self.frame,
@@ -52,35 +94,39 @@ class Shot(Picture):
     last_seen: float
     size: tuple[int, int]
     """The frame's width and height."""
-    scene: Image | None = field(repr=False)
+    whole: Scene | None = field(repr=False)
     runners_up: list[Picture] = field(repr=False)
     """With `top` above 1: the next best pictures."""
     kept: list[Picture] = field(repr=False)
     """With `keep_frames`: pictures spread over the track, in the order of time."""
     trace: list[tuple[float, float]] = field(repr=False)
     """Time and quality over the track."""
+    weights: dict[str, str] = field(repr=False)
+    """The file and the checksum of each network that made it."""
+    embedding: Array | None = field(repr=False)
+    """With `recogniser`, for a final shot: a unit vector."""
     recorded_at: datetime | None = None
     segment: tuple[str, float] | None = None
     """For joined segments: the file that holds the frame, and the time within it."""
 
-    def record(self) -> dict[str, Any]:
+    @property
+    def scene(self) -> Image | None:
+        return self.whole.pixels() if self.whole else None
+
+    def record(self) -> ShotRecord:
         recorded_at = self.recorded_at and self.recorded_at.astimezone(UTC).isoformat(timespec="milliseconds")
-        return {
+        record: ShotRecord = {
             "event": self.event,
             "id": self.id,
             "revision": self.revision,
             "source": self.source,
             "first_seen": round(self.first_seen, 6),
             "last_seen": round(self.last_seen, 6),
-            "recorded_at": recorded_at and recorded_at.replace("+00:00", "Z"),
-            **super().record(),
+            "recorded_at": recorded_at.replace("+00:00", "Z") if recorded_at else None,
+            **super().record(),  # type: ignore[typeddict-item]
             "size": list(self.size),
             "landmarks": self.landmarks.round(1).tolist(),
-        } | ({"segment": self.segment[0], "segment_time": round(self.segment[1], 6)} if self.segment else {})
-
-
-def crop_bounds(image: Image, box_xywh: Array, margin: float) -> tuple[int, int, int, int]:
-    """Left, top, right and bottom of the box with its margin, as far as the image reaches."""
-    x, y, width, height = grown(box_xywh, 1 + 2 * margin).tolist()
-    left, top = min(max(round(x), 0), image.shape[1] - 1), min(max(round(y), 0), image.shape[0] - 1)
-    return left, top, max(round(x + width), left + 1), max(round(y + height), top + 1)
+        }
+        if self.segment:
+            record["segment"], record["segment_time"] = self.segment[0], round(self.segment[1], 6)
+        return record

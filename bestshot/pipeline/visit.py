@@ -1,18 +1,17 @@
 """One person's visit: what is kept while their track lives, and the shots that are made of it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from bestshot.config.settings import Settings
 from bestshot.core.align import alignment, warp
-from bestshot.core.arrays import Array, Image
-from bestshot.pipeline.shot import Event, Picture, Shot, crop_bounds
-from bestshot.quality.keeper import Best, Candidate, EvenSample
-from bestshot.tracking.zones import blanked
-
-Taste = Callable[[Image, Array], float]
-"""Scores the face in a box of a BGR frame."""
+from bestshot.core.arrays import Image
+from bestshot.core.pixels import crop_bounds
+from bestshot.pipeline.candidates import Best, Candidate, EvenSample
+from bestshot.pipeline.models import Models
+from bestshot.pipeline.result import Cause
+from bestshot.pipeline.shot import Event, Picture, Scene, Shot
+from bestshot.pipeline.zones import blanked
 
 _TASTED = 5
 _TRACE_POINTS = 48
@@ -20,13 +19,13 @@ _UPDATE_INTERVAL = 0.5
 
 
 class Visit:
-    def __init__(self, id: str, source: str, time: float, settings: Settings, taste: Taste | None) -> None:
-        self.id, self._source, self._settings, self._taste = id, source, settings, taste
+    def __init__(self, id: str, source: str, time: float, settings: Settings, models: Models) -> None:
+        self.id, self._source, self._settings, self._models = id, source, settings, models
         self.first_seen = self.last_seen = time
-        self.obstacle = "too_small"
+        self._cause: Cause = "too_small"
         """Why there is no candidate yet."""
         self._best = Best(settings.top, settings.top_gap)
-        self._tasted = Best(_TASTED + settings.top - 1 if taste else 0, 0)
+        self._tasted = Best(_TASTED + settings.top - 1 if models.taste else 0, 0)
         self._trace: EvenSample[float] = EvenSample(_TRACE_POINTS)
         self._kept: EvenSample[Picture] = EvenSample(settings.keep_frames)
         self._sent: Candidate | None = None
@@ -37,7 +36,24 @@ class Visit:
     def quality(self) -> float | None:
         return self._best.candidates[0].quality if self._best.candidates else None
 
-    def offer(self, candidate: Candidate) -> None:
+    @property
+    def rejection(self) -> Cause | None:
+        """Why there can be no shot so far."""
+        if self.quality is None:
+            return self._cause
+        return "low_quality" if self.quality < self._settings.min_quality else None
+
+    def offer(self, candidate: Candidate, in_zone: bool) -> None:
+        if candidate.box_xywh[2] < self._settings.min_face:
+            return
+        if not in_zone:
+            self._cause = "outside_zones"
+        elif candidate.frame.damaged:
+            self._cause = "damaged_frames"
+        else:
+            self._keep(candidate)
+
+    def _keep(self, candidate: Candidate) -> None:
         if self.quality is None:
             self._wanted_since = candidate.time
         self._trace.add(candidate.time, candidate.quality)
@@ -50,7 +66,7 @@ class Visit:
     def absorb(self, other: "Visit") -> None:
         """Take in another piece of the same visit."""
         if self.quality is None:
-            self.obstacle, self._wanted_since = other.obstacle, other._wanted_since
+            self._cause, self._wanted_since = other._cause, other._wanted_since
         self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
         for mine, theirs in ((self._best, other._best), (self._tasted, other._tasted)):
             for candidate in theirs.candidates:
@@ -58,10 +74,10 @@ class Visit:
         self._trace.merge(other._trace)
         self._kept.merge(other._kept)
 
-    def news(self, time: float) -> Event | None:
+    def due_event(self, time: float) -> Event | None:
         """The event that is due while the person is still there."""
         settings, quality = self._settings, self.quality
-        if quality is None or quality < settings.min_quality:
+        if quality is None or self.rejection:
             return None
         if self._sent is None:
             due = quality >= settings.early_quality or time - self._wanted_since >= settings.early_deadline
@@ -73,6 +89,7 @@ class Visit:
         chosen, *others = self._chosen() if event == "final" else self._best.candidates[:1]
         self._sent, self._sent_at, self.revision = chosen, time, self.revision + 1
         image = self._image(chosen)
+        recogniser = self._models.recogniser if event == "final" else None
         trace = dict(self._trace.thinned()) | {chosen.time: chosen.quality}
         return Shot(
             **self._picture(chosen, image),
@@ -83,14 +100,16 @@ class Visit:
             first_seen=self.first_seen,
             last_seen=self.last_seen,
             size=(image.shape[1], image.shape[0]),
-            scene=image if self._settings.scene else None,
+            whole=Scene(chosen.frame, self._settings.zones) if self._settings.scene else None,
             runners_up=[Picture(**self._picture(other, self._image(other))) for other in others],
             kept=[picture for _, picture in self._kept.thinned()] if event == "final" else [],
             trace=sorted(trace.items()),
+            weights=self._models.weights,
+            embedding=recogniser(warp(image, alignment(chosen.landmarks_xy))) if recogniser else None,
         )
 
     def _chosen(self) -> list[Candidate]:
-        taste, settings = self._taste, self._settings
+        taste, settings = self._models.taste, self._settings
         if taste is None:
             return self._best.candidates
         pool = {candidate.index: candidate for candidate in self._tasted.candidates + self._best.candidates}.values()
@@ -106,7 +125,6 @@ class Visit:
 
     def _picture(self, candidate: Candidate, image: Image) -> dict[str, Any]:
         left, top, right, bottom = crop_bounds(image, candidate.box_xywh, self._settings.margin)
-        aligned = self._settings.aligned or self._settings.recogniser
         return {
             "frame": candidate.index,
             "time": candidate.time,
@@ -116,5 +134,5 @@ class Visit:
             "attributes": candidate.assessment.attributes,
             "face": image[top:bottom, left:right].copy(),
             "face_origin": (left, top),
-            "aligned": warp(image, alignment(candidate.landmarks_xy)) if aligned else None,
+            "aligned": warp(image, alignment(candidate.landmarks_xy)) if self._settings.aligned else None,
         }

@@ -1,1 +1,1 @@
-"""Ranking faces, and keeping the best."""
+"""Ranking faces."""

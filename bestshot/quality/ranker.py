@@ -6,20 +6,19 @@ from typing import TypedDict
 
 import numpy as np
 
+from bestshot.config.settings import Device
 from bestshot.core.align import alignment, warp
 from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SettingsError
-from bestshot.inference.runtime import WEIGHTS, Device, Network
+from bestshot.core.pixels import full_range
+from bestshot.inference.manifest import MANIFEST
+from bestshot.inference.runtime import Network
 from bestshot.quality import regions
 
-SHIPPED = WEIGHTS / "ranker.onnx"
-QUANTISED = WEIGHTS / "ranker-int8.onnx"
-"""The same network, quicker on a CPU. Training and a GPU need the other."""
 FORMAT = 1
 """The version of the model file, kept in its metadata."""
-INPUT_SIDE = 64
-INPUT_WINDOW = (12, 20, 88)
-"""The part of the aligned face that the network sees: left, top and side."""
+_PREPROCESSING = MANIFEST["ranker"].preprocessing
+INPUT_SIDE = _PREPROCESSING.side
 _BATCH = 32
 
 
@@ -54,6 +53,9 @@ class Assessment:
     """Whether each of the 23 regions is hidden."""
     face: float
     """The probability that this is a face at all."""
+    is_face: bool
+    is_certain_face: bool
+    """Whether that probability passes each of the two thresholds of these weights."""
     appearance: Array
     """A unit vector that is alike for one person, or zeros if the model has none."""
 
@@ -72,12 +74,13 @@ class Assessment:
 
 
 def network_input(grey: Image, matrix: Array, cropped: bool = False) -> Image:
-    return warp(grey, matrix, INPUT_SIDE, INPUT_WINDOW, extend=cropped)
+    return warp(grey, matrix, INPUT_SIDE, _PREPROCESSING.window, extend=cropped)
 
 
 class Ranker:
     def __init__(self, model: Path | None = None, device: Device = "cpu") -> None:
-        self.network = Network(model or (QUANTISED if device == "cpu" else SHIPPED), device)
+        path, self.weights = MANIFEST["ranker-int8" if device == "cpu" and not model else "ranker"].resolve(model)
+        self.network = Network(path, device)
         if self.network.metadata.get("bestshot.kind") != "ranker":
             raise SettingsError(f"{model}: not a ranker; bestshot train makes one")
         if self.network.metadata["bestshot.format"] != str(FORMAT):
@@ -99,21 +102,30 @@ class Ranker:
             rows = slice(start, start + _BATCH)
             pixels = np.array([network_input(grey, matrix, cropped) for matrix in matrices[rows]], np.float32)
             if limited_range:
-                pixels = ((pixels - 16) * (255 / 219)).clip(0, 255)
-            assessments += _assessments(self.network(pixels[:, None]), rolls[rows], beyond[rows])
+                pixels = full_range(pixels)
+            assessments += self._assessments(self.network(pixels[:, None]), rolls[rows], beyond[rows])
         return assessments
 
-
-def _assessments(outputs: dict[str, Array], rolls: Array, beyond: Array) -> list[Assessment]:
-    count = len(rolls)
-    # In float64 the logistic keeps even extreme scores apart.
-    scores = 100 / (1 + np.exp(-outputs["scores"].astype(float)))
-    pose = outputs["pose"].astype(float)
-    pose[:, 2] += rolls  # the network sees the face levelled
-    hidden = (outputs["occlusion"] > 0) | beyond
-    face = 1 / (1 + np.exp(-outputs["face"].astype(float))) if "face" in outputs else np.ones(count)
-    appearance = outputs.get("appearance", np.zeros((count, 1), np.float32))
-    return [
-        Assessment(quality, sharpness, light, pose[row], hidden[row], float(face[row]), appearance[row])
-        for row, (quality, sharpness, light) in enumerate(scores.tolist())
-    ]
+    def _assessments(self, outputs: dict[str, Array], rolls: Array, beyond: Array) -> list[Assessment]:
+        count, thresholds = len(rolls), self.weights.thresholds
+        # In float64 the logistic keeps even extreme scores apart.
+        scores = 100 / (1 + np.exp(-outputs["scores"].astype(float)))
+        pose = outputs["pose"].astype(float)
+        pose[:, 2] += rolls  # the network sees the face levelled
+        hidden = (outputs["occlusion"] > 0) | beyond
+        faces = 1 / (1 + np.exp(-outputs["face"].astype(float))) if "face" in outputs else np.ones(count)
+        appearance = outputs.get("appearance", np.zeros((count, 1), np.float32))
+        return [
+            Assessment(
+                quality,
+                sharpness,
+                light,
+                pose[row],
+                hidden[row],
+                face,
+                face > thresholds["face"],
+                face > thresholds["certain_face"],
+                appearance[row],
+            )
+            for row, ((quality, sharpness, light), face) in enumerate(zip(scores.tolist(), faces.tolist(), strict=True))
+        ]

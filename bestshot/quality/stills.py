@@ -6,11 +6,11 @@ from pathlib import Path
 
 from bestshot.core.arrays import Image
 from bestshot.core.errors import SourceError
+from bestshot.core.pixels import as_grey
 from bestshot.detection.detections import Detections
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face, largest_face
 from bestshot.quality.ranker import Assessment, Ranker
-from bestshot.video.frame import as_grey
 from bestshot.video.images import read_image
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +14,13 @@ from starlette.background import BackgroundTask
 from starlette.types import ASGIApp
 
 from bestshot.core.errors import BestshotError
-from bestshot.output import labels
-from bestshot.output.store import Record, Store
-from bestshot.review import queries
+from bestshot.export.dataset import write_dataset
+from bestshot.review import views
 from bestshot.review.guard import Guard
+from bestshot.store.browse import Filter
+from bestshot.store.labels import Mark
+from bestshot.store.records import StoredShot
+from bestshot.store.store import Store
 
 _PAGE = Path(__file__).with_name("page")
 _SCRIPTS = ("base.js", "gallery.js", "shot.js", "zones.js", "label.js", "start.js")
@@ -32,8 +36,8 @@ class Marks(BaseModel):
 def make_app(store: Store, token: str, host: str) -> ASGIApp:
     app = FastAPI(openapi_url=None)
 
-    def existing(shot_id: str) -> Record:
-        found = queries.shot(store, shot_id)
+    def existing(shot_id: str) -> StoredShot:
+        found = store.shots.get(shot_id)
         if found is None:
             raise HTTPException(404, "This shot is no longer in the store.")
         return found
@@ -62,50 +66,50 @@ def make_app(store: Store, token: str, host: str) -> ASGIApp:
 
     @app.get("/images/{path:path}")
     def image(path: str) -> Response:
-        known = store.rows("SELECT 1 FROM images WHERE path = ? AND shot_id IS NOT NULL", [path])
-        file = (store.folder / path).resolve() if known else None
-        if not (file and file.is_relative_to(store.folder.resolve()) and file.is_file()):
+        file = store.images.file(path)
+        if file is None:
             raise HTTPException(404, "No such image.")
         return FileResponse(file, media_type="image/jpeg")
 
     @app.get("/api/sources")
     def sources() -> Response:
-        return JSONResponse(queries.sources(store))
+        return JSONResponse([views.source(state) for state in store.sources.states()])
 
     @app.get("/api/shots")
-    def shots(wanted: Annotated[queries.Filter, Query()]) -> Response:
-        return JSONResponse(queries.shots(store, wanted))
+    def shots(wanted: Annotated[Filter, Query()]) -> Response:
+        found = store.browse(wanted)
+        return JSONResponse({"total": found.total, "shots": [views.card(shot) for shot in found.shots]})
 
     @app.get("/api/shots/{shot_id}")
     def shot(shot_id: str) -> Response:
-        return JSONResponse(existing(shot_id))
+        return JSONResponse(views.in_full(existing(shot_id)))
 
     @app.delete("/api/shots/{shot_id}", status_code=204)
     def delete(shot_id: str) -> None:
-        store.delete("id = ?", [existing(shot_id)["id"]])
+        store.shots.delete([existing(shot_id).record["id"]])
 
     @app.get("/api/labels")
     def next_to_label(labeller: Annotated[Labeller, Query()], after: str | None = None) -> Response:
-        return JSONResponse(queries.next_to_label(store, labeller, after))
+        return JSONResponse(asdict(store.labels.progress(labeller, after)))
 
     @app.get("/api/labels/{shot_id}")
     def track(shot_id: str, labeller: Annotated[Labeller, Query()]) -> Response:
         """Neither the scores nor the others' marks, which would sway the labeller."""
-        frames = [{"frame": kept["frame"], "face": kept["face"]} for kept in existing(shot_id)["kept"]]
-        mark = labels.marks_of(store, shot_id).get(labeller, labels.Mark([], []))
+        frames = [{"frame": kept["frame"], "face": kept["face"]} for kept in existing(shot_id).detail["kept"]]
+        mark = store.labels.of(shot_id).get(labeller, Mark([], []))
         return JSONResponse({"id": shot_id, "frames": frames, "best": mark.best, "worst": mark.worst})
 
     @app.put("/api/labels/{shot_id}", status_code=204)
     def mark(shot_id: str, marks: Marks) -> None:
-        frames = {kept["frame"] for kept in existing(shot_id)["kept"]}
+        frames = {kept["frame"] for kept in existing(shot_id).detail["kept"]}
         if marks.best & marks.worst or not marks.best | marks.worst <= frames:
             raise HTTPException(422, "Each mark must name a kept frame, and no frame is both best and worst.")
-        labels.save_mark(store, shot_id, marks.labeller, labels.Mark(sorted(marks.best), sorted(marks.worst)))
+        store.labels.save(shot_id, marks.labeller, Mark(sorted(marks.best), sorted(marks.worst)))
 
     @app.get("/api/tracks.zip")
     def data_set() -> Response:
         scratch = tempfile.TemporaryDirectory()
-        labels.export_tracks(store, Path(scratch.name, "tracks"))
+        write_dataset(store, Path(scratch.name, "tracks"))
         archive = shutil.make_archive(str(Path(scratch.name, "tracks")), "zip", scratch.name, "tracks")
         return FileResponse(archive, filename="tracks.zip", background=BackgroundTask(scratch.cleanup))
 

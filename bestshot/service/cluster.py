@@ -15,7 +15,7 @@ from typing import Any, Self
 import cv2
 
 from bestshot.core.errors import BestshotError, SettingsError, SourceError, require
-from bestshot.service.jobs import Job, Live, Message, WorkerLost, work
+from bestshot.service.jobs import Begun, CameraSource, Job, Message, WorkerLost, work
 
 _TRIES = 5
 _CAMERA_CPUS = 0.2
@@ -48,6 +48,10 @@ class Cluster:
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        except ray.exceptions.AuthenticationError:
+            raise SettingsError(
+                f"--ray: the cluster at {address} wants its token; copy the head's ~/.ray/auth_token"
+            ) from None
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise SettingsError(f"--ray: cannot join the cluster at {address} ({str(error).splitlines()[0]})") from None
         signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would exit without finishing open tracks
@@ -63,9 +67,9 @@ class Cluster:
         self._ray.shutdown()
 
     def work(self, job: Job, stop: threading.Event) -> Generator[Message, None, None]:
-        ray, live = self._ray, isinstance(job.source, Live)
+        ray, live = self._ray, isinstance(job.source, CameraSource)
         worker = self._worker(job)
-        started = finished = False
+        started = reusable = False
         try:
             begun = worker.begin.remote(_with_absolute_paths(job))
             while not ray.wait([begun], timeout=0.25)[0]:  # the cluster may have no room yet
@@ -75,9 +79,12 @@ class Cluster:
             while (message := ray.get(worker.following.remote(stop.is_set()))) is not None:
                 if isinstance(message, BestshotError):
                     raise message
-                started = True
+                started = started or not isinstance(message, Begun)
                 yield message
-            finished = True
+            reusable = True
+        except GeneratorExit:
+            reusable = not started  # a file that is already done is asked only for its weights
+            raise
         except ray.exceptions.RayTaskError as error:
             raise SourceError(f"{job.source.name}: failed on a worker ({error.cause!r})") from None
         except ray.exceptions.RayError:
@@ -87,13 +94,13 @@ class Cluster:
             log.warning("%s: its worker was lost; starting again on another", job.source.name)
             raise WorkerLost from None
         finally:
-            if finished and not live:
+            if reusable and not live:
                 self._idle.put(worker)  # it has the networks loaded
             else:
                 ray.kill(worker)
 
     def _worker(self, job: Job) -> Any:
-        live = isinstance(job.source, Live)
+        live = isinstance(job.source, CameraSource)
         with suppress(queue.Empty):
             if not live:
                 return self._idle.get_nowait()
@@ -105,7 +112,7 @@ class Cluster:
 def _with_absolute_paths(job: Job) -> Job:
     """Workers have another working folder."""
     settings = job.settings.changed({name: value.absolute() for name, value in job.settings if isinstance(value, Path)})
-    if isinstance(job.source, Live):
+    if isinstance(job.source, CameraSource):
         return replace(job, settings=settings)
     return replace(
         job, settings=settings, source=replace(job.source, files=tuple(f.absolute() for f in job.source.files))

@@ -1,40 +1,38 @@
 """The work on one source. It touches no store, so it can run on any thread or machine."""
 
-import hashlib
 import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from bestshot.config.addresses import Address
 from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array
 from bestshot.core.errors import SourceError
-from bestshot.identity.recogniser import Recogniser
-from bestshot.inference.runtime import Device
-from bestshot.output.packed import Packed, pack
-from bestshot.output.tracks import TrackLog
-from bestshot.pipeline.analysis import Analysis, watch
+from bestshot.export.tracks import TrackLog
+from bestshot.pipeline.drive import drive, drive_recording
+from bestshot.pipeline.models import load_models
 from bestshot.pipeline.selector import Selector
 from bestshot.pipeline.shot import Shot
+from bestshot.store.encode import encode
+from bestshot.store.records import EncodedShot, Report
 from bestshot.video.camera import Camera, CameraStatus
-from bestshot.video.recording import Recording
+from bestshot.video.recording import Reader, Recording
 
 _PULSE = 0.25
 
 
 @dataclass(frozen=True)
-class Live:
+class CameraSource:
     name: str
     address: Address | str
 
 
 @dataclass(frozen=True)
 class Job:
-    source: Recording | Live
+    source: Recording | CameraSource
     settings: Settings
     key: str
     folder: str
@@ -48,14 +46,10 @@ class Progress:
     done: float
 
 
-@dataclass
-class Report:
-    """How a source went."""
-
-    frames: int = 0
-    seconds: float = 0.0
-    passed_over: dict[str, int] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Begun:
+    weights: dict[str, str]
+    """Those of the machine that does the work."""
 
 
 @dataclass(frozen=True)
@@ -67,54 +61,51 @@ class WorkerLost(SourceError):
     """The machine that ran a job went away. The job can be run again."""
 
 
-Message = Packed | Progress | CameraStatus | Tracks | Report
+Message = Begun | EncodedShot | Progress | CameraStatus | Tracks | Report
 Runner = Callable[[Job, threading.Event], Generator[Message, None, None]]
 
 
 def work(job: Job, stop: threading.Event) -> Generator[Message, None, None]:
-    """The messages end with a report, unless `stop` cuts a recording short."""
-    return _watch(job, job.source, stop) if isinstance(job.source, Live) else _analyse(job, job.source, stop)
+    """The messages begin with the weights, and end with a report, unless `stop` cuts a recording short."""
+    yield Begun(load_models(job.settings).weights)
+    yield from (
+        _watch(job, job.source, stop) if isinstance(job.source, CameraSource) else _analyse(job, job.source, stop)
+    )
 
 
-@lru_cache(maxsize=4)
-def load_recogniser(model: Path, device: Device) -> tuple[Recogniser, str]:
-    return Recogniser(model, device), hashlib.sha256(model.read_bytes()).hexdigest()[:16]
-
-
-def _packed(job: Job, shot: Shot, folder: str) -> Packed:
-    settings = job.settings
-    packed = pack(replace(shot, revision=shot.revision + job.generation), folder, settings.aligned, settings.timezone)
-    if settings.recogniser and shot.event == "final" and shot.aligned is not None:
-        recogniser, packed.recogniser = load_recogniser(settings.recogniser, settings.device)
-        packed.embedding = recogniser(shot.aligned)
-    return packed
+def _encoded(job: Job, shot: Shot, folder: str) -> EncodedShot:
+    return encode(replace(shot, revision=shot.revision + job.generation), folder, job.settings.timezone)
 
 
 def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator[Message, None, None]:
-    analysis = Analysis(recording, job.key, job.settings, job.threads)
-    selector, pulsed = analysis.selector, time.monotonic()
+    reader, passed_over, pulsed = Reader(recording, job.settings, job.threads), Counter[str](), time.monotonic()
     tracks = TrackLog() if job.settings.save_tracks or job.settings.save_video else None
-    for shots in analysis.steps():
+    for result in drive_recording(reader, job.key, job.settings):
         if stop.is_set():
             return
-        yield from (_packed(job, shot, job.folder) for shot in shots)
+        yield from (_encoded(job, shot, job.folder) for shot in result.drain())
+        passed_over.update(result.passed_over)
         if tracks:
-            tracks.add(selector)
+            tracks.add(result)
         if time.monotonic() - pulsed > _PULSE:
             pulsed = time.monotonic()
-            yield Progress(analysis.reader.done)
-    if tracks and selector.frames:
+            yield Progress(reader.done)
+    if tracks and reader.frames_read:
         yield Tracks(tracks.rows())
-    yield Report(selector.frames, selector.time, dict(selector.passed_over), analysis.reader.problems)
+    yield Report(reader.frames_read, reader.time, dict(passed_over), reader.problems, reader.notes)
 
 
-def _watch(job: Job, live: Live, stop: threading.Event) -> Generator[Message, None, None]:
-    selector = Selector(job.settings, source=live.name, key=f"{job.key[:8]}{uuid.uuid4().hex[:10]}", live=True)
-    camera, pulsed = Camera(live.name, live.address, job.settings, stop), 0.0
-    for shots in watch(camera, selector):
-        yield from (_packed(job, shot, f"{job.folder}/{shot.recorded_at:%Y-%m-%d}") for shot in shots)
+def _watch(job: Job, source: CameraSource, stop: threading.Event) -> Generator[Message, None, None]:
+    key = f"{job.key[:8]}{uuid.uuid4().hex[:10]}"
+    selector = Selector(job.settings, source=source.name, key=key, live=True, models=load_models(job.settings))
+    camera = Camera(source.name, source.address, job.settings, stop)
+    passed_over, analysed, pulsed = Counter[str](), 0, 0.0
+    for result in drive(camera, selector):
+        yield from (_encoded(job, shot, f"{job.folder}/{shot.recorded_at:%Y-%m-%d}") for shot in result.drain())
+        passed_over.update(result.passed_over)
+        analysed += result.faces is not None
         if time.monotonic() - pulsed > 4 * _PULSE:
             pulsed = time.monotonic()
-            yield replace(camera.status, analysed=selector.analysed)
-    yield replace(camera.status, up=False, analysed=selector.analysed)
-    yield Report(camera.status.frames, selector.time, dict(selector.passed_over))
+            yield replace(camera.status, analysed=analysed)
+    yield replace(camera.status, up=False, analysed=analysed)
+    yield Report(camera.status.frames, camera.time, dict(passed_over))

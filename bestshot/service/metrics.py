@@ -10,9 +10,8 @@ from typing import Any
 
 from bestshot.config.site import Metrics
 from bestshot.core.errors import SettingsError, require
-from bestshot.output import outbox
-from bestshot.output.store import Store
 from bestshot.service.recorder import Outcome
+from bestshot.store.store import Store
 
 _GAUGES = {"up": ("camera_up", "1 while video arrives"), "lag": ("lag_seconds", "From a frame's arrival to its result")}
 _COUNTERS = {
@@ -38,9 +37,11 @@ class _Collector:
             for field, (name, meaning) in metrics.items():
                 yield _family(kind, name, meaning, "source", {c.name: getattr(c.status, field) for c in cameras})
         yield _family(counter, "shots", "Final shots", "source", {o.name: o.people for o in self._outcomes})
-        depths = {receiver: outbox.depth(self._store, receiver) for receiver in self._store.receivers}
-        yield _family(gauge, "outbox_depth", "Events waiting", "receiver", {r: d[0] for r, d in depths.items()})
-        yield _family(gauge, "outbox_rejected", "Events set aside", "receiver", {r: d[1] for r, d in depths.items()})
+        depths = {receiver: self._store.outbox.depth(receiver) for receiver in self._store.outbox.receivers}
+        yield _family(gauge, "outbox_depth", "Events waiting", "receiver", {r: d.waiting for r, d in depths.items()})
+        yield _family(
+            gauge, "outbox_rejected", "Events set aside", "receiver", {r: d.rejected for r, d in depths.items()}
+        )
 
 
 def _family(kind: Any, name: str, meaning: str, label: str, values: dict[str, float]) -> Any:

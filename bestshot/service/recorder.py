@@ -6,19 +6,19 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bestshot.config.settings import Settings
 from bestshot.core.arrays import Image
 from bestshot.core.errors import OutputError, SourceError
-from bestshot.output.packed import Packed, slug
-from bestshot.output.people import person_of
-from bestshot.output.store import KnownSource, Record, Store
-from bestshot.output.tracks import write_mot, write_video
-from bestshot.service.jobs import Job, Live, Progress, Report, Runner, Tracks, WorkerLost
+from bestshot.core.text import slug
+from bestshot.export.tracks import write_mot, write_video
+from bestshot.pipeline.zones import blanked
+from bestshot.service.jobs import Begun, CameraSource, Job, Message, Progress, Runner, Tracks, WorkerLost
 from bestshot.service.sources import camera_key
-from bestshot.tracking.zones import blanked
+from bestshot.store.records import EncodedShot, Record, Report, StoredSource
+from bestshot.store.store import Store
 from bestshot.video.camera import CameraStatus
 from bestshot.video.recording import Reader, Recording
 
@@ -39,8 +39,8 @@ class Outcome:
     status: CameraStatus | None = None
     repeats: str | None = None
     """The name under which the same content was finished before."""
-    differs: bool = False
-    """Whether that was with other settings."""
+    differs: str | None = None
+    """What was different then: settings or weights."""
     finished: bool = False
     storing: bool = True
     """False while a camera's shots cannot be written."""
@@ -53,9 +53,8 @@ class Recorder:
     stop: threading.Event
     announce: Callable[[Record], None]
     """Called with each event once it is committed."""
-    replace: bool = False
+    replacing: bool = False
     _replaced: set[str] = field(default_factory=set)
-    _grouping: threading.Lock = field(default_factory=threading.Lock)
 
     def recording(self, recording: Recording, settings: Settings, threads: int, outcome: Outcome) -> None:
         key = recording.key()
@@ -65,55 +64,71 @@ class Recorder:
                     return self._recording(recording, settings, key, threads, outcome)
 
     def _recording(self, recording: Recording, settings: Settings, key: str, threads: int, outcome: Outcome) -> None:
-        store, described = self.store, _described(settings)
-        known = store.source(key)
-        replacing = known is not None and self.replace and key not in self._replaced
-        if known and known.report is not None and not replacing:
-            outcome.report, outcome.people, outcome.finished = Report(**known.report), store.count(key), True
-            outcome.repeats, outcome.differs = known.name, known.settings != described
-            return
-        if known and not replacing and known.settings != described and store.count(key):
-            raise SourceError(
-                f"{recording.name}: was begun with the settings {known.settings}; use those, or --replace"
-            )
-        if replacing and store.is_labelled(key):
-            raise OutputError(
-                f"{recording.name}: its shots have labels, which replacing would lose; use another folder"
-            )
+        store, known = self.store, self.store.sources.get(key)
+        replacing = known is not None and self.replacing and key not in self._replaced
         generation = known.generation + replacing if known else 0
-        folder = _folder(recording.name, key, generation)
-        if not replacing:
-            store.begin(key, recording.name, described, generation)
-        staged: list[Packed] = []
-        with closing(self.runner(Job(recording, settings, key, folder, generation, threads), self.stop)) as messages:
-            for message in messages:
-                match message:
-                    case Progress():
-                        outcome.done = message.done
-                    case Packed() if replacing:
-                        store.write_images(key, message)
-                        staged.append(message)
-                    case Packed():
-                        self._save(key, message, settings)
-                        outcome.people += 1
-                    case Tracks():
-                        self._save_tracks(message, recording, settings, store.folder / folder)
-                    case Report():
-                        outcome.report, outcome.finished = message, not self.stop.is_set()
-        if outcome.finished and known and replacing:
-            grouped = (self._grouped(shot, settings) for shot in staged)  # lazily: each against those stored before it
-            store.replace(key, KnownSource(recording.name, described, generation, asdict(outcome.report)), grouped)
-            _remove_tracks(store.folder / _folder(known.name, key, known.generation))
+        job = Job(recording, settings, key, _folder(recording.name, key, generation), generation, threads)
+        with closing(self.runner(job, self.stop)) as messages:
+            begun = next(messages, None)
+            if not isinstance(begun, Begun):
+                return
+            source = StoredSource(key, recording.name, _described(settings), begun.weights, generation)
+            if known and replacing:
+                self._replace(known, source, job, messages, outcome)
+            elif known and known.report:
+                outcome.report, outcome.finished = known.report, True
+                outcome.repeats, outcome.differs = known.name, _difference(known, source)
+            else:
+                self._resume(known, source, job, messages, outcome)
+        if not outcome.repeats:
+            self._replaced.add(key)
+        outcome.people = store.shots.count(key)
+
+    def _resume(
+        self, known: StoredSource | None, source: StoredSource, job: Job, messages: Iterator[Message], outcome: Outcome
+    ) -> None:
+        if known and (difference := _difference(known, source)) and self.store.shots.count(source.key):
+            before = known.settings if difference == "settings" else json.dumps(known.weights)
+            raise SourceError(f"{source.name}: was begun with the {difference} {before}; use those, or --replace")
+        self.store.sources.put(source)
+        for shot in self._shots(job, messages, outcome):
+            self._save(job, shot)
+            outcome.people += 1
+        if outcome.finished:
+            self.store.sources.put(replace(source, report=outcome.report))
+
+    def _replace(
+        self, known: StoredSource, source: StoredSource, job: Job, messages: Iterator[Message], outcome: Outcome
+    ) -> None:
+        self.store.check_replaceable(source)
+        staged = []
+        for shot in self._shots(job, messages, outcome):
+            self.store.images.write(job.key, shot.images)
+            staged.append(replace(shot, images=dict.fromkeys(shot.images, b"")))
+        if outcome.finished:
+            self.store.replace(replace(source, report=outcome.report), staged, job.settings.same_person)
+            _remove_tracks(self.store.folder / _folder(known.name, known.key, known.generation))
             for shot in staged:
                 self.announce(shot.record)
-        elif outcome.finished:
-            store.finish(key, asdict(outcome.report))
-        self._replaced.add(key)
-        outcome.people = store.count(key)
+
+    def _shots(self, job: Job, messages: Iterator[Message], outcome: Outcome) -> Iterator[EncodedShot]:
+        """A recording's shots. Its other messages are dealt with on the way."""
+        assert isinstance(job.source, Recording)
+        for message in messages:
+            match message:
+                case EncodedShot():
+                    yield message
+                case Progress():
+                    outcome.done = message.done
+                case Tracks():
+                    self._save_tracks(message, job.source, job.settings, self.store.folder / job.folder)
+                case Report():
+                    outcome.report, outcome.finished = message, not self.stop.is_set()
 
     def _save_tracks(self, tracks: Tracks, recording: Recording, settings: Settings, folder: Path) -> None:
         def images() -> Iterator[tuple[Image, float]]:
-            for frame, time in Reader(recording, settings).frames():
+            for frame, time, _ in Reader(recording, settings).frames():
+                assert frame
                 if self.stop.is_set():
                     raise SourceError(f"{recording.name}: stopped while its video was being written")
                 yield blanked(settings.zones, frame.bgr()), time
@@ -123,13 +138,12 @@ class Recorder:
         if settings.save_video:
             write_video(tracks.rows, images(), folder / "tracks.mp4")
 
-    def camera(self, camera: Live, settings: Settings, outcome: Outcome) -> None:
+    def camera(self, camera: CameraSource, settings: Settings, outcome: Outcome) -> None:
         key = camera_key(camera)
         job = Job(camera, settings, key, f"{slug(camera.name)}-{key[:8]}")
         with self.store.claim(key) as ours:
             if not ours:
                 raise SourceError(f"{camera.name}: another bestshot is already writing this camera to this folder")
-            self.store.begin(key, camera.name, _described(settings))
             while not outcome.finished and not self.stop.is_set():
                 with suppress(WorkerLost):
                     self._camera(job, outcome)
@@ -137,27 +151,30 @@ class Recorder:
             outcome.finished = True
 
     def _close_open_shots(self, key: str, outcome: Outcome) -> None:
-        for record in self.store.close_open_shots(key):
+        for record in self.store.shots.close_open(key):
             outcome.people += 1
             self.announce(record)
 
     def _camera(self, job: Job, outcome: Outcome) -> None:
         self._close_open_shots(job.key, outcome)
-        held: deque[Packed] = deque()
+        held: deque[EncodedShot] = deque()
         lost = 0
         for message in self.runner(job, self.stop):
             match message:
-                case Packed():
+                case Begun():
+                    source = StoredSource(job.key, outcome.name, _described(job.settings), message.weights)
+                    self.store.sources.put(source)
+                case EncodedShot():
                     held.append(message)
                 case CameraStatus():
                     outcome.status = message
                     with suppress(OutputError):
-                        self.store.set_status(job.key, asdict(message))
+                        self.store.sources.set_status(job.key, message)
                 case Report():
                     outcome.report, outcome.finished = message, True
             try:
                 while held:
-                    self._save(job.key, held[0], job.settings)
+                    self._save(job, held[0])
                     outcome.people += held.popleft().record["event"] == "final"
                     if not outcome.storing:
                         log.info("%s: shots are being stored again", outcome.name)
@@ -174,17 +191,17 @@ class Recorder:
         if lost or held:
             outcome.report.problems.append(f"{outcome.name}: {lost + len(held)} shots could not be stored")
 
-    def _save(self, key: str, shot: Packed, settings: Settings) -> None:
-        if not self.store.holds(shot.record):
-            self.store.write_images(key, shot)
-            with self._grouping:
-                self.store.add(key, self._grouped(shot, settings))
+    def _save(self, job: Job, shot: EncodedShot) -> None:
+        if not self.store.shots.holds(shot.record):
+            self.store.images.write(job.key, shot.images)
+            self.store.shots.add(job.key, shot, job.settings.same_person)
             self.announce(shot.record)
 
-    def _grouped(self, shot: Packed, settings: Settings) -> Packed:
-        if shot.embedding is not None:
-            shot.record["person"] = person_of(self.store, shot, settings.same_person)
-        return shot
+
+def _difference(known: StoredSource, source: StoredSource) -> str | None:
+    if known.settings != source.settings:
+        return "settings"
+    return "weights" if known.weights not in (None, source.weights) else None
 
 
 def _folder(name: str, key: str, generation: int) -> str:

@@ -1,8 +1,6 @@
 """A whole run: files a few at a time, cameras all at once, and the services beside them."""
 
-import ctypes
 import logging
-import platform
 import threading
 import time
 from collections.abc import Callable
@@ -15,37 +13,28 @@ from tqdm import tqdm
 
 from bestshot.config.site import Site
 from bestshot.core.errors import BestshotError, OutputError
+from bestshot.delivery.sender import Receiver, Sender
 from bestshot.inference.runtime import usable_cores
-from bestshot.output import outbox, retention
-from bestshot.output.store import Record, Store
-from bestshot.pipeline.networks import load_networks
+from bestshot.pipeline.models import load_models
 from bestshot.service.cores import Cores
-from bestshot.service.jobs import Runner, load_recogniser, work
+from bestshot.service.jobs import Runner, work
 from bestshot.service.recorder import Outcome, Recorder
 from bestshot.service.sources import Sources
+from bestshot.store.outbox import Depth
+from bestshot.store.records import Record
+from bestshot.store.store import Store
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _RETENTION_INTERVAL = 30.0
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Result:
+class RunResult:
     outcomes: list[Outcome] = field(default_factory=list)
-    undelivered: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """For each receiver: the events still waiting, and those set aside."""
+    undelivered: dict[str, Depth] = field(default_factory=dict)
+    """By receiver."""
     deleted: int = 0
-
-
-def _tune_malloc() -> None:
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        # By default each thread has a heap, and the frames freed in each add up to tens of megabytes.
-        mallopt(_M_ARENA_MAX, max(usable_cores() // 2, 1))
-        # And each freed image goes back to the system, whose fresh pages cost more than filling them does.
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def run(
@@ -57,20 +46,17 @@ def run(
     replace: bool = False,
     workers: int | None = None,
     ray: str | None = None,
-) -> Result:
-    _tune_malloc()
-    for _, settings in (*sources.recordings, *sources.cameras):  # a wrong model fails before anything is written
-        if not ray:
-            load_networks(settings)
-        if settings.recogniser and not ray:
-            load_recogniser(settings.recogniser, settings.device)
-    result = Result(
+) -> RunResult:
+    for _, settings in () if ray else (*sources.recordings, *sources.cameras):
+        load_models(settings)  # a wrong model fails before anything is written
+    result = RunResult(
         [Outcome(file.name) for file, _ in sources.recordings] + [Outcome(live.name) for live, _ in sources.cameras]
     )
     with ExitStack() as stack:
         receivers = _receivers(site, [camera.name for camera, _ in sources.cameras])
-        store = stack.enter_context(Store(site.output, create=True))
-        store.receivers = [receiver.name for receiver in receivers]
+        store = stack.enter_context(
+            Store(site.output, create=True, receivers=[receiver.name for receiver in receivers])
+        )
         runner: Runner = work
         if ray:
             from bestshot.service.cluster import Cluster
@@ -81,37 +67,37 @@ def run(
             from bestshot.service.metrics import serve_metrics
 
             stack.enter_context(serve_metrics(site.metrics, store, result.outcomes))
-        couriers = [outbox.Courier(store, receiver) for receiver in receivers]
+        senders = [Sender(store, receiver) for receiver in receivers]
 
         def announce(record: Record) -> None:
-            for courier in couriers:
-                courier.wake()
+            for sender in senders:
+                sender.wake()
             on_event(record)
 
         recorder = Recorder(store, runner, stop, announce, replace)
         _supervise(recorder, sources, site, result, workers or usable_cores(), decode_threads=not ray)
-        for courier in couriers:
-            courier.close(patience=3 if stop.is_set() else 600)
-            result.undelivered[courier.receiver.name] = outbox.depth(store, courier.receiver.name)
-        result.deleted += retention.enforce(store, site.retention)
+        for sender in senders:
+            sender.close(patience=3 if stop.is_set() else 600)
+            result.undelivered[sender.receiver.name] = store.outbox.depth(sender.receiver.name)
+        result.deleted += store.enforce(site.retention)
     return result
 
 
-def _receivers(site: Site, cameras: list[str]) -> list[outbox.Receiver]:
-    receivers: list[outbox.Receiver] = []
+def _receivers(site: Site, cameras: list[str]) -> list[Receiver]:
+    receivers: list[Receiver] = []
     if site.webhook:
-        from bestshot.output.webhook import WebhookReceiver
+        from bestshot.delivery.webhook import WebhookReceiver
 
         receivers.append(WebhookReceiver(site.webhook))
     if site.mqtt:
-        from bestshot.output.mqtt import MqttReceiver
+        from bestshot.delivery.mqtt import MqttReceiver
 
         receivers.append(MqttReceiver(site.mqtt, cameras))
     return receivers
 
 
 def _supervise(
-    recorder: Recorder, sources: Sources, site: Site, result: Result, workers: int, decode_threads: bool
+    recorder: Recorder, sources: Sources, site: Site, result: RunResult, workers: int, decode_threads: bool
 ) -> None:
     files, cameras = result.outcomes[: len(sources.recordings)], result.outcomes[len(sources.recordings) :]
     sizes = [recording.size() for recording, _ in sources.recordings]
@@ -153,7 +139,7 @@ def _supervise(
                 if time.monotonic() - tidied > _RETENTION_INTERVAL:
                     tidied = time.monotonic()
                     with suppress(OutputError):  # on a full disk, the cameras say so
-                        result.deleted += retention.enforce(recorder.store, site.retention)
+                        result.deleted += recorder.store.enforce(site.retention)
                 finished, running = wait(running, 0.25)
                 for future in finished:
                     future.result()

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from bestshot.config.addresses import redact
 from bestshot.config.settings import Settings
 from bestshot.config.site import Site, only_settings
+from bestshot.config.unused import Use, unused
 from bestshot.core.errors import SettingsError
 from bestshot.core.files import natural_key
-from bestshot.service.jobs import Live
+from bestshot.service.jobs import CameraSource
 from bestshot.video.camera import camera_address, is_camera
 from bestshot.video.discover import discover
 from bestshot.video.recording import Recording
@@ -18,12 +19,16 @@ from bestshot.video.recording import Recording
 @dataclass
 class Sources:
     recordings: list[tuple[Recording, Settings]] = field(default_factory=list)
-    cameras: list[tuple[Live, Settings]] = field(default_factory=list)
+    cameras: list[tuple[CameraSource, Settings]] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
+    def unused_settings(self) -> list[str]:
+        uses: list[tuple[Settings, set[Use]]] = [(settings, {"file", "store"}) for _, settings in self.recordings]
+        return unused(uses + [(settings, {"camera", "events", "store"}) for _, settings in self.cameras])
 
-def camera_key(camera: Live) -> str:
+
+def camera_key(camera: CameraSource) -> str:
     return hashlib.sha256(f"camera {camera.name}".encode()).hexdigest()[:16]
 
 
@@ -41,7 +46,9 @@ def gather(arguments: Sequence[str], site: Site) -> Sources:
         if is_camera(argument):
             address = camera_address(argument)
             taken = sum(camera.name.split(" (")[0] == str(address) for camera, _ in sources.cameras)
-            sources.cameras.append((Live(f"{address} ({taken + 1})" if taken else str(address), address), common))
+            sources.cameras.append(
+                (CameraSource(f"{address} ({taken + 1})" if taken else str(address), address), common)
+            )
             continue
         for recording in add_files(argument, common):
             if common.join and recording.name == argument and len(recording.files) == 1 and not recording.stills:
@@ -68,7 +75,7 @@ def gather(arguments: Sequence[str], site: Site) -> Sources:
             )
         except SettingsError as error:
             raise SettingsError(f"cameras.{name}: {error}") from None
-        sources.cameras.append((Live(name, address), only_settings(camera)))
+        sources.cameras.append((CameraSource(name, address), only_settings(camera)))
     for live, settings in sources.cameras:
         if settings.detections or settings.save_tracks or settings.save_video:
             raise SettingsError(f"{live.name}: detections, save_tracks and save_video are for files, not cameras")

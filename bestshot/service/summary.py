@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from bestshot.core.text import counted
 from bestshot.service.recorder import Outcome
-from bestshot.service.run import Result
+from bestshot.service.run import RunResult
 from bestshot.service.sources import Sources
 
 _CAUSES = {
@@ -15,11 +16,7 @@ _CAUSES = {
 _NAMED = 20
 
 
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
-def summary(sources: Sources, result: Result, folder: Path) -> list[str]:
+def summary(sources: Sources, result: RunResult, folder: Path) -> list[str]:
     lines = [line for outcome in result.outcomes for line in _of_source(outcome)]
     if sources.skipped:
         more = f" and {len(sources.skipped) - _NAMED} more" if len(sources.skipped) > _NAMED else ""
@@ -38,7 +35,7 @@ def summary(sources: Sources, result: Result, folder: Path) -> list[str]:
     return lines
 
 
-def problems(sources: Sources, result: Result) -> list[str]:
+def problems(sources: Sources, result: RunResult) -> list[str]:
     found = [problem for outcome in result.outcomes for problem in outcome.report.problems]
     unfinished = [outcome.name for outcome in result.outcomes[: len(sources.recordings)] if not outcome.finished]
     if unfinished:
@@ -54,10 +51,11 @@ def _of_source(outcome: Outcome) -> list[str]:
     line = f"{outcome.name}: {counted(outcome.people, 'person', 'people')}"
     if outcome.repeats:
         line += ", already done" + (f" as {outcome.repeats}" if outcome.repeats != outcome.name else "")
-        line += " with other settings" * outcome.differs + " (--replace does it again)"
+        line += f" with other {outcome.differs}" * bool(outcome.differs) + " (--replace does it again)"
     elif report.frames:
         line += f" in {report.seconds:,.0f} s of video" + ", only partly read" * bool(report.problems and not status)
     lines = [line] + [f"  {counted(n, 'face')} {_CAUSES[cause]}" for cause, n in report.passed_over.items() if n]
+    lines += [f"  {note}" for note in report.notes]
     if status and not status.frames:
         lines.append(f"  no video came: {(status.error or 'stopped while connecting').split(';')[0]}")
     elif status:

@@ -1,67 +1,81 @@
-"""How unlikely it is that two sightings show one face, as costs that add like negative log odds."""
+"""How unlikely it is that two observations show one face, as costs that add like negative log odds."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from bestshot.core.arrays import Array
-from bestshot.tracking.track import Sighting, Track
-
-ANYWHERE = 8.0
-"""The cost of a move that motion cannot explain, such as one across a cut."""
-_ALIKE = 0.5
-"""The cosine above which two looks speak for one person."""
-_FRESH = 0.5
-"""Seconds over which a face stops looking just as it did, and only looks like the same person."""
+from bestshot.tracking.observation import Observation
+from bestshot.tracking.parameters import Parameters
+from bestshot.tracking.track import Track
 
 
-def motion_costs(tracks: Sequence[Track], places: Array) -> Array:
-    """For each track, which has been moved on to now, and each place. About 0 for a face that is where it should be."""
-    expected = np.array([track.motion.place for track in tracks])
-    spread = np.array([track.motion.spread for track in tracks])
-    distance = (((places - expected[:, None]) / spread[:, None]) ** 2).sum(axis=2)
-    vagueness = np.log(spread[:, 0] * spread[:, 1] / 0.04) - 2 * expected[:, 2]
-    # Heavier tails than a Gaussian's: people turn and stop.
-    return np.asarray(3.5 * np.log1p(distance / 5) + vagueness[:, None])
+class Costs:
+    """Rows are tracks, which have been moved on to now, and columns are observations."""
 
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
 
-def look_costs(tracks: Sequence[Track], sightings: Sequence[Sighting], time: float) -> Array:
-    """For each track and each sighting at `time`, by the track's latest look or its mean one.
+    def motion(self, tracks: Sequence[Track], observations: Sequence[Observation]) -> Array:
+        """About 0 for a face that is where it should be."""
+        p = self._parameters
+        expected = np.array([track.motion.position for track in tracks])
+        spread = np.array([track.motion.spread for track in tracks])
+        positions = np.array([observation.position for observation in observations])
+        deviations = (((positions - expected[:, None]) / spread[:, None]) ** 2).sum(axis=2)
+        vagueness = np.log(spread[:, 0] * spread[:, 1] / p.usual_spread) - 2 * expected[:, 2]
+        return np.asarray(p.motion_weight * np.log1p(deviations / p.motion_tail) + vagueness[:, None])
 
-    Strangers have a cosine of about 0.3. A face has 0.9 to itself a frame later, but far less while it turns or walks
-    through a patch of sun, so it is judged by its own recent steadiness. The verdict weighs less the poorer either face
-    is, and the more time lies between them.
-    """
-    looks = np.array([track.latest.look for track in tracks])
-    if not looks.any():
-        return np.zeros((len(tracks), len(sightings)))
-    seen = np.array([sighting.look for sighting in sightings]).T
-    likeness = np.maximum(looks @ seen, np.array([track.look for track in tracks]) @ seen)
-    clarity = np.minimum.outer([track.latest.clarity for track in tracks], [each.clarity for each in sightings])
-    fresh = freshness(time - np.array([[track.last_seen] for track in tracks]))
-    expected = 0.4 + fresh * (np.array([[track.steadiness] for track in tracks]) - 0.77)
-    unlike = np.maximum(expected - likeness, 0) - np.maximum(likeness - np.maximum(expected, _ALIKE), 0)
-    return np.asarray(np.maximum(unlike * (7 + 45 * (clarity * fresh) ** 2), -4))
+    def appearance(self, tracks: Sequence[Track], observations: Sequence[Observation], time: float) -> Array:
+        """By each track's latest appearance or its mean one.
 
+        A face has a cosine of 0.9 to itself a frame later, but far less while it turns or walks through a patch of sun,
+        so it is judged by its own recent self-similarity. The verdict weighs less the poorer either face is, and the
+        more time lies between them.
+        """
+        p = self._parameters
+        latest = np.array([track.latest.appearance for track in tracks])
+        if not latest.any():
+            return np.zeros((len(tracks), len(observations)))
+        seen = np.array([observation.appearance for observation in observations]).T
+        similarity = np.maximum(latest @ seen, np.array([track.appearance for track in tracks]) @ seen)
+        reliability = np.minimum.outer(
+            [track.latest.reliability for track in tracks], [observation.reliability for observation in observations]
+        )
+        fresh = self._freshness(tracks, time)[:, None]
+        own = np.array([[track.self_similarity] for track in tracks])
+        expected = p.stale_similarity + fresh * (own - p.neutral_self_similarity)
+        shortfall = np.maximum(expected - similarity, 0)
+        excess = np.maximum(similarity - np.maximum(expected, p.same_appearance), 0)
+        weight = p.appearance_weight + p.reliable_appearance_weight * (reliability * fresh) ** 2
+        return np.asarray(np.maximum((shortfall - excess) * weight, -p.appearance_bonus))
 
-def absence_costs(lost: Sequence[Track], sighting: Sighting, time: float) -> Array:
-    """For each lost track, which has been moved on to now: that it comes back as this sighting."""
-    fresh = freshness(time - np.array([track.last_seen for track in lost]))
-    # Someone last seen at the edge has probably left. And a face is seen while it comes nearer, seldom as it goes.
-    left = np.array([track.latest.at_edge for track in lost]) * 2.5 * (1 - fresh)
-    receded = 5 * np.maximum(np.array([track.latest.place[2] for track in lost]) - sighting.place[2] - 0.25, 0)
-    moves = motion_costs(lost, sighting.place[None])[:, 0] + left + receded
-    moves = np.where([track.placed for track in lost], moves, ANYWHERE)
-    return np.asarray(moves + fresh * look_costs(lost, [sighting], time)[:, 0])
+    def absence(self, lost: Sequence[Track], observation: Observation, time: float) -> Array:
+        """For each lost track: that it comes back as this observation."""
+        p, fresh = self._parameters, self._freshness(lost, time)
+        left = np.array([track.latest.at_edge for track in lost]) * p.edge_cost * (1 - fresh)
+        shrunk = np.array([track.latest.position[2] for track in lost]) - observation.position[2]
+        receded = p.receding_cost * np.maximum(shrunk - p.receding_allowance, 0)
+        moves = self.motion(lost, [observation])[:, 0] + left + receded
+        moves = np.where([track.located for track in lost], moves, p.unexplained_move)
+        return np.asarray(moves + fresh * self.appearance(lost, [observation], time)[:, 0])
 
+    def rejoin(self, earlier: Track, later: Track, time: float) -> float:
+        """That `later` continues `earlier`, which is one of its candidates."""
+        p = self._parameters
+        span = max(later.last_seen - later.first_seen, later.first_seen - earlier.last_seen)
+        glimpse = time - later.last_seen > p.follow_for and span < p.glimpse
+        return later.earlier[earlier] + self._identity(earlier, later) - p.glimpse_bonus * glimpse
 
-def identity_cost(earlier: Track, later: Track) -> float:
-    """By two tracks' mean looks, which tell people apart less sharply, but for longer."""
-    if not earlier.look.any():
-        return 0.0
-    weight = 6 + 14 * min(earlier.clearest.clarity, later.clearest.clarity)
-    return float((_ALIKE - earlier.look @ later.look) * weight)
+    def _identity(self, earlier: Track, later: Track) -> float:
+        """By two tracks' mean appearances, which tell people apart less sharply, but for longer."""
+        p = self._parameters
+        if not earlier.appearance.any():
+            return 0.0
+        reliability = min(earlier.most_reliable.reliability, later.most_reliable.reliability)
+        weight = p.identity_weight + p.reliable_identity_weight * reliability
+        return float((p.same_appearance - earlier.appearance @ later.appearance) * weight)
 
-
-def freshness(gap: Array | float) -> Array:
-    return np.asarray(np.exp(-np.maximum(gap - 0.1, 0) / _FRESH))
+    def _freshness(self, tracks: Sequence[Track], time: float) -> Array:
+        gap = time - np.array([track.last_seen for track in tracks])
+        return np.asarray(np.exp(-np.maximum(gap - self._parameters.fresh_for, 0) / self._parameters.freshness_decay))

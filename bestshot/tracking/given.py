@@ -2,24 +2,44 @@
 
 from collections.abc import Sequence
 
-from bestshot.tracking.track import Sighting, Track
+from bestshot.detection.change import CameraMotion
+from bestshot.tracking.observation import Observation
+from bestshot.tracking.parameters import Parameters
+from bestshot.tracking.track import Track
 
 
-class GivenTracks:
-    def __init__(self, max_gap: float) -> None:
-        self._max_gap = max_gap
+class GivenTracker:
+    """It takes the user's word, so it neither predicts nor rejoins."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
         self._tracks: dict[int, Track] = {}
 
-    def update(self, numbers: Sequence[int], sightings: Sequence[Sighting], time: float) -> list[Track | None]:
-        """The track of each sighting. A negative number, which trackers give to unconfirmed boxes, has none."""
-        for number, sighting in zip(numbers, sightings, strict=True):
-            if number >= 0:
-                if number not in self._tracks:
-                    self._tracks[number] = Track(sighting, time, 1)
-                self._tracks[number].last_seen, self._tracks[number].evidence = time, 1
-                self._tracks[number].moved = True
-        return [self._tracks.get(number) for number in numbers]
+    def move(self, motion: CameraMotion) -> None:
+        return None
+
+    def predict(self, time: float) -> list[Track]:
+        return []
+
+    def update(self, observations: Sequence[Observation], time: float) -> list[Track | None]:
+        return [self._track(observation, time) for observation in observations]
+
+    def _track(self, observation: Observation, time: float) -> Track | None:
+        number = observation.number
+        if number is None or number < 0:  # trackers give a negative one to unconfirmed boxes
+            return None
+        if number not in self._tracks:
+            self._tracks[number] = Track(observation, time, self._parameters)
+        track = self._tracks[number]
+        track.last_seen, track.evidence, track.moved = time, 1, True
+        return track
+
+    def rejoin(self, time: float) -> list[tuple[Track, Track]]:
+        return []
 
     def expire(self, time: float) -> list[Track]:
-        ended = [number for number, track in self._tracks.items() if time - track.last_seen > self._max_gap]
+        ended = [number for number, track in self._tracks.items() if time - track.last_seen > self._parameters.max_gap]
         return [self._tracks.pop(number) for number in ended]
+
+    def may_rejoin(self, track: Track, time: float) -> bool:
+        return False

@@ -1,59 +1,28 @@
 """One face followed through time."""
 
-import math
-from dataclasses import dataclass
-
 import numpy as np
 
 from bestshot.core.arrays import Array
-from bestshot.tracking.motion import Motion
-
-_LOOK_MEMORY = 0.95
-_STILL = 0.4
-"""A face that stays this near to where it was first seen has not moved. Half hiding it shifts its box nearly as far."""
-
-
-@dataclass(frozen=True, slots=True)
-class Sighting:
-    """One detection, as the tracker sees it."""
-
-    place: Array
-    """Centre and log side."""
-    look: Array
-    """A unit appearance vector, or zeros."""
-    clarity: float
-    """From 0 to 1: how far `look` can be trusted."""
-    evidence: float
-    """How much it says that the track is a real face. A track is confirmed at a sum of 1."""
-    sure: bool
-    """Whether it may start a track."""
-    at_edge: bool = False
-    hidden: float = 0.0
-    """The share of the face that is out of sight."""
-
-    @property
-    def is_sliver(self) -> bool:
-        return is_sliver(self.hidden, self.clarity)
-
-
-def is_sliver(hidden: float, clarity: float) -> bool:
-    return hidden > 0.25 and clarity < 0.2
+from bestshot.tracking.motion import Motion, distance
+from bestshot.tracking.observation import Observation
+from bestshot.tracking.parameters import Parameters
 
 
 class Track:
-    def __init__(self, sighting: Sighting, time: float, agility: float) -> None:
+    def __init__(self, observation: Observation, time: float, parameters: Parameters) -> None:
+        self._parameters = parameters
         self.first_seen = self.last_seen = time
-        self.origin, self.latest = sighting.place, sighting
-        self.motion = Motion(sighting.place, time, agility)
-        self.evidence = sighting.evidence
-        self.clearest = sighting
-        self._looks = sighting.look * sighting.clarity**2
-        self.look = sighting.look
-        self.steadiness = 0.75
-        """How like itself the face has lately been from one sighting to the next."""
+        self.origin, self.latest, self.most_reliable = observation.position, observation, observation
+        self.motion = Motion(observation.position, time, parameters)
+        self.evidence = observation.evidence
+        self._appearances = observation.appearance * observation.reliability**2
+        self.appearance = observation.appearance
+        """The mean of the recent ones, weighted by their reliability."""
+        self.self_similarity = parameters.first_self_similarity
+        """How like itself the face has lately been from one observation to the next."""
         self.moved = False
-        self.placed = True
-        """False after a cut, when the track's place says nothing of where the face is."""
+        self.located = True
+        """False after a cut, when the track's position says nothing of where the face is."""
         self.earlier: dict[Track, float] = {}
         """Lost tracks that this one may continue, each with the cost of the step from its end to this start."""
         self.announced = False
@@ -64,30 +33,28 @@ class Track:
     def confirmed(self) -> bool:
         return self.evidence >= 1
 
-    def observe(self, sighting: Sighting, time: float) -> None:
-        self.motion.correct(sighting.place, 1 + 6 * sighting.hidden)  # the box of half a face is off its centre
-        self.steadiness += (float(self.latest.look @ sighting.look) - self.steadiness) / 2
-        self.latest, self.last_seen, self.placed = sighting, time, True
-        self.evidence += sighting.evidence
-        self._remember(sighting.look * sighting.clarity**2, sighting)
-        self.moved = self.moved or (sighting.sure and distance(self.origin, self.motion.place) > _STILL)
+    def observe(self, observation: Observation, time: float) -> None:
+        self.motion.correct(observation.position, observation.hidden)
+        similarity = float(self.latest.appearance @ observation.appearance)
+        self.self_similarity += (similarity - self.self_similarity) * self._parameters.self_similarity_rate
+        self.latest, self.last_seen, self.located = observation, time, True
+        self.evidence += observation.evidence
+        self._remember(observation.appearance * observation.reliability**2, observation)
+        self.moved = self.moved or (observation.confident and self._is_away(self.motion.position))
 
     def absorb(self, later: "Track") -> None:
         later.part_of = self
-        self.motion, self.placed = later.motion, later.placed
+        self.motion, self.located = later.motion, later.located
         self.latest, self.last_seen = later.latest, later.last_seen
         self.evidence += later.evidence
-        self.moved = self.moved or later.moved or distance(self.origin, later.origin) > _STILL
-        self._remember(later._looks, later.clearest)
+        self.moved = self.moved or later.moved or self._is_away(later.origin)
+        self._remember(later._appearances, later.most_reliable)
 
-    def _remember(self, looks: Array, sighting: Sighting) -> None:
-        self._looks = self._looks * _LOOK_MEMORY + looks
-        self.look = self._looks / max(float(np.sqrt(self._looks @ self._looks)), 1e-9)
-        if sighting.clarity > self.clearest.clarity:
-            self.clearest = sighting
+    def _is_away(self, position: Array) -> bool:
+        return distance(self.origin, position) > self._parameters.still_distance
 
-
-def distance(first: Array, second: Array) -> float:
-    """Between two places: the largest difference, in sides of the face or in log size."""
-    x, y, size = np.abs(second - first).tolist()
-    return float(max(max(x, y) / math.exp(first[2]), size))
+    def _remember(self, appearances: Array, observation: Observation) -> None:
+        self._appearances = self._appearances * self._parameters.appearance_memory + appearances
+        self.appearance = self._appearances / max(float(np.sqrt(self._appearances @ self._appearances)), 1e-9)
+        if observation.reliability > self.most_reliable.reliability:
+            self.most_reliable = observation

@@ -13,20 +13,21 @@ from bestshot.config.settings import Settings
 from bestshot.core.align import TEMPLATE, alignment
 from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SourceError
+from bestshot.core.pixels import as_grey
 from bestshot.core.progress import progress
 from bestshot.detection.stills import cropped_face, largest_face
 from bestshot.evaluation.dataset import read_tracks
 from bestshot.evaluation.identities import identity_images
 from bestshot.identity.recogniser import Recogniser
-from bestshot.pipeline.analysis import Analysis
-from bestshot.pipeline.networks import load_networks
+from bestshot.pipeline.drive import drive_recording
+from bestshot.pipeline.models import load_models
 from bestshot.quality import regions
 from bestshot.training.augment import Original, as_is, augment
 from bestshot.training.faceset import FaceSet, recognition_utility, row
 from bestshot.training.pairs import read_pairs
 from bestshot.video.discover import discover
-from bestshot.video.frame import as_grey
 from bestshot.video.images import read_image
+from bestshot.video.recording import Reader
 
 _AUGMENTATIONS = 2
 _NOSE_DEPTH = 20.0
@@ -44,7 +45,7 @@ class Collector:
 
     def __init__(self, settings: Settings, recogniser: Recogniser | None, seed: int) -> None:
         self._settings, self._recogniser = settings, recogniser
-        self._finder = load_networks(settings).finder
+        self._finder = load_models(settings).finder
         self._rng = np.random.default_rng(seed)
         self._numbers: dict[Hashable, int] = defaultdict(count().__next__)
         self._rows: list[dict[str, Any]] = []
@@ -81,12 +82,12 @@ class Collector:
         settings = self._settings.changed({"keep_frames": 12, "scene": False})
         for index, recording in enumerate(progress(found.recordings, "footage", "file")):
             try:
-                analysis = Analysis(recording, str(index), settings)
-                for shot in (shot for shots in analysis.steps() for shot in shots):
+                reader = Reader(recording, settings)
+                for shot in (shot for result in drive_recording(reader, str(index), settings) for shot in result):
                     for picture in shot.kept:
                         landmarks = picture.landmarks - picture.face_origin
                         self._add(picture.face, landmarks, shot.id, (shot.id, picture.frame), shot.id)
-                self.problems += analysis.reader.problems
+                self.problems += reader.problems
             except SourceError as error:
                 self.problems.append(str(error))
         return self._recognised(source)

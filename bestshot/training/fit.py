@@ -10,8 +10,8 @@ from pytorch_optimizer import Ranger
 from torch import Tensor
 from torch.nn import functional
 
+from bestshot.config.settings import Device
 from bestshot.core.arrays import Array
-from bestshot.inference.runtime import Device
 from bestshot.training import loop, losses
 from bestshot.training.bundles import Batch, Bundles
 from bestshot.training.faceset import FaceSet, members, unit
@@ -171,8 +171,8 @@ def outputs(network: RankerNetwork, pixels: Array, name: str) -> Array:
 def whiten(network: RankerNetwork, faces: FaceSet) -> None:
     """Shrink the appearance vector along the directions in which one person's faces differ, such as pose and light."""
     rows = np.random.default_rng(0).choice(len(faces), 12_000, p=faces.weight / faces.weight.sum())
-    looks = unit(outputs(network, faces.pixels[rows], "appearance"))
-    within = np.concatenate([looks[own] - looks[own].mean(axis=0) for own in members(faces.person[rows])])
+    appearances = unit(outputs(network, faces.pixels[rows], "appearance"))
+    within = np.concatenate([appearances[own] - appearances[own].mean(axis=0) for own in members(faces.person[rows])])
     variances, directions = np.linalg.eigh(within.T @ within)
     matrix = torch.from_numpy(directions / np.sqrt(variances / variances.mean() + 0.3)).T.to(network.gain)
     with torch.no_grad():

@@ -15,10 +15,10 @@ from onnxscript import optimizer
 from pytorch_optimizer import Muon
 from torch import Tensor, nn
 
+from bestshot.config.settings import Device
 from bestshot.core.errors import SettingsError
 from bestshot.core.files import replacing
 from bestshot.core.progress import progress
-from bestshot.inference.runtime import Device
 
 _SAVE_EVERY = 60.0
 

@@ -15,9 +15,9 @@ from av.container import InputContainer
 
 from bestshot.config.addresses import Address
 from bestshot.config.settings import Settings
-from bestshot.core.errors import BestshotError
+from bestshot.core.errors import BestshotError, SettingsError
 from bestshot.video.decoder import Decoder, open_container
-from bestshot.video.frame import Frame
+from bestshot.video.source import TimedFrame
 from bestshot.video.timeline import LiveClock
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -64,19 +64,31 @@ class _Arrival:
 
 
 class Camera:
+    """A live `Source`."""
+
     def __init__(self, name: str, address: Address | str, settings: Settings, stop: threading.Event) -> None:
         """`address` is a URL, or the path of a Video4Linux device."""
+        if settings.ca_file and not settings.ca_file.is_file():
+            raise SettingsError(f"ca_file: {settings.ca_file}: no such file")
         self._name, self._address, self._settings, self._stop = name, address, settings, stop
         self._arrivals: deque[_Arrival] = deque()
         self._arrived = threading.Event()
         self._clock = LiveClock()
         self._overflowed = 0
         self.status = CameraStatus()
+        self.time = 0.0
+        """The latest frame's."""
 
-    def recorded_at(self, seconds: float) -> datetime:
+    def recorded_at(self, seconds: float, /) -> datetime:
         return datetime.fromtimestamp(time.time() - time.monotonic() + self._clock.monotonic_of(seconds), UTC)
 
-    def frames(self) -> Iterator[tuple[Frame | None, float]]:
+    def segment_at(self, time: float) -> None:
+        return None
+
+    def set_idle(self, idle: bool) -> None:
+        """A camera is always decoded in full, as catching up would delay its first event."""
+
+    def frames(self) -> Iterator[TimedFrame]:
         """Frames with their times until `stop` is set, and None with the time whenever no frame is due."""
         threading.Thread(target=self._receive, name=f"receive {self._name}", daemon=True).start()
         status, decoder, dropping, overflowed, analysed_at = self.status, None, False, 0, 0.0
@@ -85,7 +97,7 @@ class Camera:
             if not self._arrivals:
                 if not self._arrived.wait(0.2):
                     status.lag = 0.0
-                    yield None, self._clock.now(time.monotonic())
+                    yield TimedFrame(None, self._clock.now(time.monotonic()), status.frames)
                 continue
             arrival = self._arrivals.popleft()
             waited = time.monotonic() - arrival.at
@@ -100,12 +112,12 @@ class Camera:
             status.frames, status.skipped = status.frames + lost + dropping, status.skipped + lost + dropping
             for frame, stamp in () if dropping else decoder.decode(arrival.packet):
                 invented = decoder.codec == "mjpeg" and str(self._address).startswith("http")  # always 25 a second
-                seconds = self._clock.time_of(None if invented else stamp, arrival.at)
+                self.time = self._clock.time_of(None if invented else stamp, arrival.at)
                 status.frames, status.damaged = status.frames + 1, status.damaged + frame.damaged
                 if waited > _ANALYSIS_LAG and time.monotonic() - analysed_at < 1:
                     status.skipped += 1
                 else:
-                    yield frame, seconds
+                    yield TimedFrame(frame, self.time, status.frames - 1)
                     analysed_at = time.monotonic()
                 status.lag = time.monotonic() - arrival.at
 

@@ -11,12 +11,12 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.video.reformatter import ColorRange
 
+from bestshot.config.settings import Device
 from bestshot.core import limits
 from bestshot.core.arrays import Image
 from bestshot.core.errors import SettingsError, SourceError
-from bestshot.inference.runtime import Device
-from bestshot.video.ahead import Ahead, Decoded
-from bestshot.video.drafts import Drafter, Repeat
+from bestshot.video.codec import BatchedCodec, Decoded
+from bestshot.video.drafts import DraftingCodec, Repeat
 from bestshot.video.frame import Frame
 from bestshot.video.h264 import FrameNumbers
 
@@ -29,15 +29,12 @@ _HEALS_AFTER = 300
 
 
 class DecodedFrame(Frame):
-    def __init__(
-        self, frame: av.VideoFrame, pixel_aspect: float, rotation: int, damaged: bool, drafter: Drafter | None
-    ) -> None:
+    def __init__(self, frame: av.VideoFrame, pixel_aspect: float, rotation: int, damaged: bool) -> None:
         self._frame, self._pixel_aspect, self._rotation, self.damaged = frame, pixel_aspect, rotation, damaged
-        self._drafter = drafter
 
-    def exact(self) -> Frame:
-        full = self._drafter and self._drafter.exact()
-        return DecodedFrame(full, self._pixel_aspect, self._rotation, self.damaged, None) if full else self
+    def in_full(self, full: av.VideoFrame | None) -> "DecodedFrame":
+        """This preview's place, taken by its full picture if there is one."""
+        return DecodedFrame(full or self._frame, self._pixel_aspect, self._rotation, self.damaged)
 
     @property
     def limited_range(self) -> bool:  # type: ignore[override]
@@ -85,10 +82,11 @@ def open_container(source: Any, device: Device, options: dict[str, str], **more:
 class Decoder:
     """Decodes a container's main video stream, and marks the frames that a loss of data has spoilt."""
 
-    def __init__(self, container: InputContainer, threads: int = 1, unseen: float = 0, live: bool = False) -> None:
+    def __init__(self, container: InputContainer, threads: int = 1, preview_gap: float = 0, live: bool = False) -> None:
         """Frames come out a little late, unless they are `live`.
 
-        If some seconds may go `unseen`, frames may be drafts unless `exact` is asked of them, or of a recent one.
+        With a `preview_gap`, frames become previews when `wake` has not been called for a while. Those that are really
+        decoded then lie at most that many seconds apart.
         """
         moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not moving:
@@ -101,7 +99,7 @@ class Decoder:
         pixels = self._context.width * self._context.height
         if pixels > limits.FRAME_PIXELS:
             raise SourceError(f"its frames are larger than the limit of {limits.FRAME_PIXELS:,} pixels")
-        self._codec = Ahead(self._context, threads, 1 if live else min(_BATCH_PIXELS // (pixels + 1), _BATCH))
+        self._codec = BatchedCodec(self._context, threads, 1 if live else min(_BATCH_PIXELS // (pixels + 1), _BATCH))
         self._context.options = dict(_LIMIT)
         if self._context.name == "hevc":  # or it drops the frames that lack a reference in silence
             self._context.options["err_detect"] = "explode"
@@ -111,7 +109,8 @@ class Decoder:
         aspect = float(self.stream.sample_aspect_ratio or 1)
         self._pixel_aspect = aspect if 1 / 4 <= aspect <= 4 else 1.0
         self.codec, self._tick = self._context.name, float(self.stream.time_base or 0)
-        self._drafter = Drafter(self._codec, self._tick and unseen / self._tick) if unseen and self._numbers else None
+        drafts = preview_gap and self._numbers
+        self._drafts = DraftingCodec(self._codec, self._tick and preview_gap / self._tick) if drafts else None
         self._healing = 0
         self.rejected = 0
         """How many packets could not be decoded at all."""
@@ -131,12 +130,17 @@ class Decoder:
             else:
                 self.rejected, self._healing = self.rejected + 1, _HEALS_AFTER
 
+    def wake(self, latest: DecodedFrame) -> DecodedFrame:
+        """Decode in full from here on, and return the latest frame so."""
+        full = self._drafts.wake() if self._drafts else None
+        return latest.in_full(full) if latest.preview else latest
+
     def _decoded(self, packet: "av.Packet[Any] | None") -> Iterable[Decoded | Repeat]:
-        if not (self._drafter and self._numbers):
+        if not (self._drafts and self._numbers):
             return self._codec.decode(packet)
         in_order = packet is not None and packet.pts == packet.dts and not self._reordered
         odd = packet is None or packet.is_discard or packet.is_corrupt or self._unsound_packets
-        return self._drafter.decode(packet, self._numbers.is_idr, self._numbers.is_next and in_order and not odd)
+        return self._drafts.decode(packet, self._numbers.is_idr, self._numbers.is_next and in_order and not odd)
 
     def _timed(self, shown: av.VideoFrame | Repeat) -> tuple[DecodedFrame, float | None]:
         frame, stamp = shown if isinstance(shown, Repeat) else (shown, shown.best_effort_timestamp)
@@ -147,6 +151,7 @@ class Decoder:
         if self._rotation is None:  # drafts don't carry it
             self._rotation = round(frame.rotation / 90) * 90 % 360
         damaged = self._healing > 0 or frame.opaque is not None
-        decoded = DecodedFrame(frame, self._pixel_aspect, self._rotation, damaged, self._drafter)
+        decoded = DecodedFrame(frame, self._pixel_aspect, self._rotation, damaged)
+        decoded.preview = bool(self._drafts and self._drafts.drafting)
         decoded.repeated = frame is not shown
         return decoded, None if stamp is None else stamp * self._tick

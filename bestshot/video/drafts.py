@@ -1,8 +1,12 @@
 """Decodes H.264 roughly while nobody is in view, which saves about a quarter of the time.
 
 A draft has no deblocking, and is good enough to notice a face. The last pictures before an IDR, which nothing else
-depends on, are not decoded at all. When a face is noticed, the pictures since the last IDR are decoded again in full,
-so nothing but the search ever sees a draft.
+depends on, are not decoded at all. There are two states:
+
+    full ──── at an IDR, after a lull ────→ drafting
+    full ←─── woken, or no IDR comes ────── drafting
+
+On the way back, the packets since the last IDR are decoded again in full.
 """
 
 from collections import deque
@@ -11,9 +15,9 @@ from typing import Any, NamedTuple
 
 import av
 
-from bestshot.video.ahead import Ahead, Decoded
+from bestshot.video.codec import BatchedCodec, Decoded
 
-_LONGEST_RUN = 128
+_LONGEST_GOP = 128
 """Drafts drift further with every picture, and catching up costs more, so streams with rarer IDRs get none."""
 _LULL = 100
 """Frames for which nobody must have been in view, as catching up costs what several seconds of drafts save. It is also
@@ -27,93 +31,116 @@ class Repeat(NamedTuple):
     stamp: int | None
 
 
-class Drafter:
-    def __init__(self, exact: Ahead, unseen: float) -> None:
-        """Decoded pictures lie at most `unseen` apart, in the units of the timestamps."""
-        self._exact, self._unseen = exact, unseen
-        self._options = exact.context.options | {"skip_loop_filter": "all"}
-        self._rough: Ahead | None = None
-        """There only while drafting, as its frames take as much memory as the other decoder's."""
-        self._packets: list[av.Packet[Any] | None] = []
+class _DraftGop:
+    """The packets from one IDR up to the next, decoded as drafts."""
+
+    def __init__(self, codec: BatchedCodec) -> None:
+        self.codec = codec
+        self.packets: list[av.Packet[Any] | None] = []
         self._fed = 0
-        """How many of those packets have gone to the rough decoder. The others wait to see whether an IDR comes."""
+        """How many of those have gone to the codec. The others wait to see whether an IDR comes."""
+        self.shown = 0
+
+    def feed(self, now: int | None, max_gap: float) -> list[Decoded]:
+        """Decode until the latest packet that was fed is within `max_gap` of `now`, or all if `now` is unknown."""
+        frames = []
+        for packet in self.packets[self._fed :]:
+            last = self.packets[self._fed - 1]
+            if now is not None and last and last.pts is not None and 0 < now - last.pts <= max_gap:
+                break
+            frames += self.codec.decode(packet)
+            self._fed += 1
+        return frames
+
+    def undecoded(self) -> list[int | None]:
+        """The timestamps of the packets that were never fed."""
+        return [packet.pts for packet in self.packets[self._fed :] if packet]
+
+
+class DraftingCodec:
+    def __init__(self, full: BatchedCodec, max_gap: float) -> None:
+        """Decoded pictures lie at most `max_gap` apart, in the units of the timestamps."""
+        self._full, self._max_gap = full, max_gap
+        self._options = full.context.options | {"skip_loop_filter": "all"}
+        self._draft: _DraftGop | None = None
+        """The state. Its codec goes with it, as that one's frames take as much memory as the other's."""
         self._ready: deque[Decoded | Repeat] = deque()
         self._latest: av.VideoFrame | None = None
-        self._shown = self._run = self._unwanted = 0
-        """Frames and packets since the last IDR, and frames since one was wanted in full."""
-        self._one_decoder = False
+        self._gop_length = self._idle_frames = 0
+        self._may_draft = True
+
+    @property
+    def drafting(self) -> bool:
+        """Whether the latest frame was a draft."""
+        return self._draft is not None
 
     def decode(self, packet: "av.Packet[Any] | None", is_idr: bool, plain: bool) -> Iterator[Decoded | Repeat]:
         """A `plain` packet is known to give one sound picture, at its own timestamp."""
-        if packet is not None and is_idr and self._run:
-            yield from self._end_run(packet)
-        elif self._rough and self._run > _LONGEST_RUN:
-            self._catch_up()
-        self._run += 1
-        if self._rough:
-            self._packets.append(packet)
-            self._draft(self._rough, packet.pts if packet is not None and plain and not is_idr else None)
+        if packet is not None and is_idr and self._gop_length:
+            yield from self._end_gop(packet)
+        elif self._draft and self._gop_length > _LONGEST_GOP:
+            self._catch_up(self._draft)
+        self._gop_length += 1
+        if self._draft:
+            self._draft.packets.append(packet)
+            now = packet.pts if packet is not None and plain and not is_idr else None
+            self._ready.extend(self._draft.feed(now, self._max_gap))
         else:
-            self._ready.extend(self._exact.decode(packet))
+            self._ready.extend(self._full.decode(packet))
         yield from self._show()
 
-    def exact(self) -> av.VideoFrame | None:
-        """Ask for full decoding from here on. If the latest frame was a draft, this returns it in full."""
-        self._unwanted = 0
-        return self._catch_up() if self._rough else None
+    def wake(self) -> av.VideoFrame | None:
+        """Decode in full from here on. If the latest frame was a draft, this returns it in full."""
+        self._idle_frames = 0
+        return self._catch_up(self._draft) if self._draft else None
 
-    def _end_run(self, idr: "av.Packet[Any]") -> Iterator[Decoded | Repeat]:
+    def _end_gop(self, idr: "av.Packet[Any]") -> Iterator[Decoded | Repeat]:
         # New parameters in the container reach only the decoder that gets this packet.
-        self._one_decoder = self._one_decoder or idr.has_sidedata("new_extradata")
-        if self._unwanted:
-            if self._rough:
-                self._draft(self._rough, idr.pts)
-            unfed = self._packets[self._fed :] if self._rough else []
-            self._packets.append(None)
-            self._ready.extend(self._codec.decode(None))
-            yield from self._show()
-            if self._rough and self._latest:
-                self._ready.extend(Repeat(self._latest, packet.pts) for packet in unfed if packet)
-                yield from self._show()
-            self._codec.context.flush_buffers()
-            drafting = self._unwanted > _LULL and self._run <= _LONGEST_RUN and not self._one_decoder
-            self._rough = (self._rough or self._open_rough()) if drafting else None
-        self._packets, self._fed, self._shown, self._run = [], 0, 0, 0
+        self._may_draft = self._may_draft and not idr.has_sidedata("new_extradata")
+        if self._idle_frames:
+            yield from self._drain(idr)  # which may wake us
+            (self._draft.codec if self._draft else self._full).context.flush_buffers()
+            if self._idle_frames > _LULL and self._gop_length <= _LONGEST_GOP and self._may_draft:
+                self._draft = _DraftGop(self._draft.codec if self._draft else self._open_draft_codec())
+            else:
+                self._draft = None
+        self._gop_length = 0
 
-    def _draft(self, rough: Ahead, now: int | None) -> None:
-        """Feed packets until the latest that was fed is near enough to `now`, or all of them if that is unknown."""
-        for packet in self._packets[self._fed :]:
-            last = self._packets[self._fed - 1]
-            if now is not None and last and last.pts is not None and 0 < now - last.pts <= self._unseen:
-                break
-            self._ready.extend(rough.decode(packet))
-            self._fed += 1
+    def _drain(self, idr: "av.Packet[Any]") -> Iterator[Decoded | Repeat]:
+        draft = self._draft
+        if draft:
+            self._ready.extend(draft.feed(idr.pts, self._max_gap) + draft.codec.decode(None))
+            draft.packets.append(None)
+        else:
+            self._ready.extend(self._full.decode(None))
+        yield from self._show()
+        if self._draft and self._latest:
+            self._ready.extend(Repeat(self._latest, stamp) for stamp in self._draft.undecoded())
+            yield from self._show()
 
     def _show(self) -> Iterator[Decoded | Repeat]:
         while self._ready:
             frame = self._ready.popleft()
             if frame:
-                self._shown, self._unwanted = self._shown + 1, self._unwanted + 1
+                self._idle_frames += 1
+                if self._draft:
+                    self._draft.shown += 1
             if isinstance(frame, av.VideoFrame):
                 self._latest = frame
             yield frame
 
-    def _catch_up(self) -> av.VideoFrame | None:
+    def _catch_up(self, draft: _DraftGop) -> av.VideoFrame | None:
         self._ready.clear()
-        self._rough, latest, count = None, None, 0
-        for packet in self._packets:
-            for frame in self._exact.decode(packet):
-                if count >= self._shown:
+        self._draft, latest, count = None, None, 0
+        for packet in draft.packets:
+            for frame in self._full.decode(packet):
+                if count >= draft.shown:
                     self._ready.append(frame)
                 elif frame:
                     count, latest = count + 1, frame
-        return latest if count == self._shown else None
+        return latest if count == draft.shown else None
 
-    @property
-    def _codec(self) -> Ahead:
-        return self._rough or self._exact
-
-    def _open_rough(self) -> Ahead:
-        rough, exact = av.CodecContext.create("h264", "r"), self._exact.context
-        rough.extradata, rough.options, rough.reorder_depth = exact.extradata, dict(self._options), exact.reorder_depth
-        return Ahead(rough, self._exact.cores, self._exact.batch)
+    def _open_draft_codec(self) -> BatchedCodec:
+        draft, full = av.CodecContext.create("h264", "r"), self._full.context
+        draft.extradata, draft.options, draft.reorder_depth = full.extradata, dict(self._options), full.reorder_depth
+        return BatchedCodec(draft, self._full.cores, self._full.batch)

@@ -9,10 +9,10 @@ from typing import Self
 
 import av
 
+from bestshot.config.settings import Device
 from bestshot.core.errors import SourceError
-from bestshot.inference.runtime import Device
 from bestshot.video.decoder import Decoder, open_container
-from bestshot.video.frame import Frame
+from bestshot.video.source import TimedFrame
 from bestshot.video.timeline import Timeline
 
 DEFAULT_FPS = 25.0
@@ -25,9 +25,11 @@ class VideoFile:
     """An open video. What cannot be read is described in `problems`."""
 
     def __init__(
-        self, path: Path, fps: float | None = None, device: Device = "cpu", threads: int = 1, unseen: float = 0
+        self, path: Path, fps: float | None = None, device: Device = "cpu", threads: int = 1, preview_gap: float = 0
     ) -> None:
         self.problems: list[str] = []
+        self.idle = False
+        """See `Source.set_idle`."""
         with ExitStack() as stack:
             try:
                 file = stack.enter_context(path.open("rb", buffering=0))
@@ -38,7 +40,7 @@ class VideoFile:
                 self._container = stack.enter_context(open_container(file, device, options, buffer_size=1 << 18))
                 if self._container.format.name in _NOT_VIDEO:
                     raise SourceError("not a video")
-                self._decoder = Decoder(self._container, threads, unseen if device == "cpu" else 0)
+                self._decoder = Decoder(self._container, threads, preview_gap if device == "cpu" else 0)
             except av.FFmpegError as error:
                 raise SourceError(f"{path}: not a video, or too damaged to open ({error.strerror})") from None
             except OSError as error:
@@ -47,12 +49,12 @@ class VideoFile:
                 raise SourceError(f"{path}: {error}") from None
             self._stack = stack.pop_all()
         stream, container = self._decoder.stream, self._container
-        self._raw = (
+        self.raw = (
             bool(av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps)
             or "pipe" in container.format.name
         )
-        rate = (fps or stream.cctx.framerate) if self._raw else stream.guessed_rate
-        origin = None if self._raw or container.start_time is None else container.start_time / av.time_base
+        rate = (fps or stream.cctx.framerate) if self.raw else stream.guessed_rate
+        origin = None if self.raw or container.start_time is None else container.start_time / av.time_base
         self._timeline = Timeline(1 / float(rate or fps or DEFAULT_FPS), origin)
 
     def __enter__(self) -> Self:
@@ -63,7 +65,7 @@ class VideoFile:
 
     @property
     def duration(self) -> float | None:
-        return self._container.duration / av.time_base if self._container.duration and not self._raw else None
+        return self._container.duration / av.time_base if self._container.duration and not self.raw else None
 
     @property
     def end(self) -> float:
@@ -79,18 +81,21 @@ class VideoFile:
             return None
         return time if time.tzinfo and time.year > 1980 else None
 
-    def frames(self) -> Iterator[tuple[Frame, float]]:
+    def frames(self) -> Iterator[TimedFrame]:
         decoder = self._decoder
-        sound_until, hurt, rejected = 0.0, False, 0
+        sound_until, hurt, rejected, number = 0.0, False, 0, 0
         for packet in self._packets():
             for frame, stamp in decoder.decode(packet):
-                time = self._timeline.time_of(None if self._raw else stamp)
+                time = self._timeline.time_of(None if self.raw else stamp)
                 hurt, rejected = hurt or frame.damaged or decoder.rejected > rejected, decoder.rejected
                 if not frame.damaged:
                     if hurt:
                         self._note(f"damaged from {sound_until:.1f} s to {time:.1f} s")
                     sound_until, hurt = time, False
-                yield frame, time
+                yield TimedFrame(frame, time, number)
+                if not self.idle and (full := decoder.wake(frame)) is not frame:
+                    yield TimedFrame(full, time, number)
+                number += 1
         expected = self._declared_end()
         if self._timeline.latest is None:
             self._note("no frame could be decoded")

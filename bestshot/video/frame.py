@@ -8,6 +8,7 @@ import numpy as np
 
 from bestshot.core import limits
 from bestshot.core.arrays import Image
+from bestshot.core.pixels import as_grey
 
 
 class Frame(ABC):
@@ -17,8 +18,10 @@ class Frame(ABC):
     """Whether `grey` runs from 16 to 235, as it does in most video."""
     damaged = False
     """Whether the decoder lacked data for it. Such a frame helps tracking, but is never a shot."""
+    preview = False
+    """Whether it is a cheap stand-in from an idle source, only good enough to notice a face. See `source.py`."""
     repeated = False
-    """Whether the source saved work by showing an earlier frame's pixels again, until `exact` is asked of it."""
+    """Whether it is a preview that shows an earlier frame's pixels again, so that the next one must be scanned."""
 
     @property
     @abstractmethod
@@ -28,10 +31,6 @@ class Frame(ABC):
     @abstractmethod
     def bgr(self) -> Image:
         """A new (height, width, 3) array."""
-
-    def exact(self) -> "Frame":
-        """The frame at its full quality. A source may save work on the frames of which nobody asks this."""
-        return self
 
     def kept(self) -> "Frame":
         """A frame with the same pixels that stays valid after the call that it was passed to."""
@@ -61,7 +60,3 @@ class ArrayFrame(Frame):
 
     def kept(self) -> Frame:
         return self._copy  # capture loops reuse their buffers
-
-
-def as_grey(image: Image) -> Image:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)

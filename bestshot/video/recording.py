@@ -11,9 +11,11 @@ import numpy as np
 
 from bestshot.config.settings import Settings
 from bestshot.core.errors import SourceError
+from bestshot.core.files import sha256
 from bestshot.video.file import DEFAULT_FPS, VideoFile
 from bestshot.video.frame import ArrayFrame, Frame
 from bestshot.video.images import read_image
+from bestshot.video.source import TimedFrame
 from bestshot.video.start_time import stated_start
 
 _SEAMLESS = 2.0
@@ -39,8 +41,7 @@ class Recording:
         digest = hashlib.sha256()
         for path in self.files:
             try:
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
+                digest.update(bytes.fromhex(sha256(path)))
             except OSError as error:
                 if len(self.files) == 1:
                     raise SourceError(f"{path}: {error.strerror}") from None
@@ -55,27 +56,40 @@ class Segment:
 
 
 class Reader:
-    """One pass over a recording."""
+    """One pass over a recording, as a `Source`."""
 
-    def __init__(self, recording: Recording, settings: Settings, threads: int = 1, drafts: bool = False) -> None:
-        self._unseen = 1 / settings.scan_rate if drafts else 0
+    def __init__(self, recording: Recording, settings: Settings, threads: int = 1) -> None:
         self._recording, self._settings, self._threads = recording, settings, threads
+        self.name = recording.name
         self._segments: list[Segment] = []
+        self._idle = False
         self.problems: list[str] = []
+        self.notes: list[str] = []
+        """What the user should know, though nothing was lost."""
         self.done = 0.0
         """About how much has been read, from 0 to 1."""
+        self.frames_read, self.time = 0, 0.0
 
-    def frames(self) -> Iterator[tuple[Frame, float]]:
-        return self._stills() if self._recording.stills else self._videos()
+    def frames(self) -> Iterator[TimedFrame]:
+        for timed in self._stills() if self._recording.stills else self._videos():
+            self.frames_read, self.time = timed.number + 1, timed.time
+            yield timed
 
-    def segment_at(self, time: float) -> Segment:
+    def set_idle(self, idle: bool) -> None:
+        self._idle = idle
+
+    def segment_at(self, time: float) -> tuple[str, float] | None:
+        segment, joined = self._segment(time), len(self._recording.files) > 1 and not self._recording.stills
+        return (str(segment.path), time - segment.offset) if joined else None
+
+    def _segment(self, time: float) -> Segment:
         return self._segments[max(bisect.bisect(self._segments, time, key=lambda segment: segment.offset) - 1, 0)]
 
     def recorded_at(self, time: float) -> datetime | None:
-        segment = self.segment_at(time)
+        segment = self._segment(time)
         return segment.start and (segment.start + timedelta(seconds=time - segment.offset))
 
-    def _stills(self) -> Iterator[tuple[Frame, float]]:
+    def _stills(self) -> Iterator[TimedFrame]:
         files = self._recording.files
         self._begin(files[0], 0, stated_start(files[0], self._settings))
         last: Frame | None = None
@@ -86,13 +100,13 @@ class Reader:
             except (SourceError, ValueError) as error:
                 self.problems.append(str(error) if isinstance(error, SourceError) else f"{path}: {error}")
                 last = _Missing(last)
-            yield last, index / (self._settings.fps or DEFAULT_FPS)
+            yield TimedFrame(last, index / (self._settings.fps or DEFAULT_FPS), index)
 
-    def _videos(self) -> Iterator[tuple[Frame, float]]:
+    def _videos(self) -> Iterator[TimedFrame]:
         files, settings, end = self._recording.files, self._settings, 0.0
         for index, path in enumerate(files):
             try:
-                video = VideoFile(path, settings.fps, settings.device, self._threads, self._unseen)
+                video = VideoFile(path, settings.fps, settings.device, self._threads, 1 / settings.scan_rate)
             except SourceError as error:
                 if len(files) == 1:
                     raise
@@ -102,10 +116,13 @@ class Reader:
             with video:
                 start = stated_start(path, settings, first=not index)
                 offset = self._begin(path, end, start if settings.start else start or video.created)
-                duration = video.duration
-                for frame, time in video.frames():
+                if settings.fps and not video.raw and not self.notes:
+                    self.notes.append(f"fps has no effect: {path} has timestamps of its own")
+                duration, first = video.duration, self.frames_read
+                for frame, time, number in video.frames():
                     self.done = (index + (min(time / duration, 1) if duration else 0)) / len(files)
-                    yield frame, offset + time
+                    yield TimedFrame(frame, offset + time, first + number)
+                    video.idle = self._idle
                 end = offset + video.end
             self.problems += [f"{path}: {problem}" for problem in video.problems]
 

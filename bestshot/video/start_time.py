@@ -4,13 +4,13 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bestshot.config.settings import Settings
+from bestshot.config.settings import FileSettings
 from bestshot.core.errors import SourceError
 
 _DIGITS = {"Y": r"\d{4}", "s": r"\d{9,10}"}
 
 
-def stated_start(path: Path, settings: Settings, first: bool = True) -> datetime | None:
+def stated_start(path: Path, settings: FileSettings, first: bool = True) -> datetime | None:
     """The start that the settings give to a file. `start` speaks only of a recording's `first` file."""
     if settings.start:
         return _in_zone(settings.start, path, settings) if first else None
@@ -31,7 +31,7 @@ def stated_start(path: Path, settings: Settings, first: bool = True) -> datetime
     raise SourceError(f"{path}: its name holds no time like {settings.name_time}")
 
 
-def _in_zone(time: datetime, path: Path, settings: Settings) -> datetime:
+def _in_zone(time: datetime, path: Path, settings: FileSettings) -> datetime:
     if time.tzinfo:
         return time
     time = time.replace(tzinfo=settings.timezone)

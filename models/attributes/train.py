@@ -17,12 +17,13 @@ from torch.nn import functional
 from bestshot.aesthetics.extractors import face_region, normalised, resized
 from bestshot.core.align import alignment
 from bestshot.core.boxes import sides
+from bestshot.core.pixels import as_grey
 from bestshot.core.progress import progress
-from bestshot.quality.ranker import INPUT_SIDE, SHIPPED, network_input
+from bestshot.inference.manifest import MANIFEST
+from bestshot.quality.ranker import INPUT_SIDE, network_input
 from bestshot.training import degrade, loop
 from bestshot.training.fit import outputs
 from bestshot.training.network import RankerNetwork
-from bestshot.video.frame import as_grey
 from models import annotate, sets
 
 STEPS = 1500
@@ -48,7 +49,7 @@ def main(folder: Path, work: Path, output: Path) -> None:
     cv2.setNumThreads(1)
     torch.manual_seed(0)
     rng, ranker = np.random.default_rng(0), RankerNetwork().eval()
-    ranker.load_onnx(SHIPPED)
+    ranker.load_onnx(MANIFEST["ranker"].path())
     teacher = annotate.teacher_detector()
     found = {item.path: item.faces for item in annotate.load(work)}
     boxes, aligned, labels = [], [], []

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 
 from bestshot.core.boxes import centres, iou
+from bestshot.core.pixels import padded
 from bestshot.detection.builtin import decode
-from bestshot.detection.detections import padded
 from bestshot.training import loop
 from models import recipe
 from models.detector import batches, scenes, stem

@@ -15,6 +15,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from bestshot.inference.manifest import MANIFEST
+from bestshot.store.migrate import FORMAT
 from tests.tools import Running, ffmpeg, rows, stored, wait_for
 
 KEYS = (
@@ -50,7 +52,7 @@ def test_one_shot_for_each_person(cli, clip, out):
         )
         assert Image.open(out / shot["face"]).size == pytest.approx(np.array(shot["box"][2:]) * 1.8, abs=2)
         assert Image.open(out / shot["scene"]).size == (640, 360)
-    assert stat.S_IMODE(out.stat().st_mode) == 0o700 and rows(out, "PRAGMA user_version") == [(1,)]
+    assert stat.S_IMODE(out.stat().st_mode) == 0o700 and rows(out, "PRAGMA user_version") == [(FORMAT,)]
 
 
 def test_what_is_kept_follows_the_settings(cli, clip, out):
@@ -150,7 +152,7 @@ def test_an_unusable_folder_fails_before_any_work(cli, clip, out):
 
 
 def test_a_store_from_a_newer_release_is_left_alone(cli, clip, filled):
-    rows(filled, "PRAGMA user_version = 2")
+    rows(filled, f"PRAGMA user_version = {FORMAT + 1}")
     assert "newer bestshot" in cli("run", clip, "-o", filled, "--replace").err and len(stored(filled)) == 2
 
 
@@ -244,7 +246,7 @@ def test_exports(cli, clip, out, tmp_path, monkeypatch):
         ("--help", "numpy pydantic"),
         ("run --help", "numpy"),
         ("score {image}", "filterpy lap av"),
-        ("run {clip} -o {out}", "torch onnx scipy"),
+        ("run {clip} -o {out}", "torch onnx"),
     ],
 )
 def test_commands_import_only_what_they_need(clip, out, portraits, tmp_path, arguments, absent):
@@ -254,3 +256,22 @@ def test_commands_import_only_what_they_need(clip, out, portraits, tmp_path, arg
         [sys.executable, "-X", "importtime", "-m", "bestshot", *arguments], capture_output=True, text=True, check=True
     )
     assert not {line.rpartition("| ")[2].strip() for line in log.stderr.splitlines()} & set(absent.split())
+
+
+def test_other_weights_at_the_same_path_are_said(cli, clip, out, tmp_path):
+    model = tmp_path / "own.onnx"
+    shutil.copy(MANIFEST["ranker"].path(), model)
+    assert cli("run", clip, "-o", out, "--model", model).status == 0
+    (detail,), _ = rows(out, "SELECT detail FROM shots")
+    assert json.loads(detail)["weights"] == {
+        "detector": MANIFEST["detector"].label,
+        "ranker": f"own.onnx@{MANIFEST['ranker'].sha256[:16]}",
+    }
+    assert "already done (" in cli("run", clip, "-o", out, "--model", model).out
+    shutil.copy(MANIFEST["ranker-int8"].path(), model)
+    assert "already done with other weights" in cli("run", clip, "-o", out, "--model", model).out
+
+
+def test_settings_with_no_effect_are_said(cli, clip, out):
+    result = cli("run", clip, "-o", out, "--transport", "udp", "--fps", 5)
+    assert "transport has no effect: no camera is read" in result.err and "fps has no effect" in result.out

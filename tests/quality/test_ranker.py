@@ -6,16 +6,17 @@ from hypothesis import strategies as st
 
 import bestshot
 from bestshot.core.align import TEMPLATE, alignment, to_image, warp
-from bestshot.pipeline.networks import load_networks
+from bestshot.inference.manifest import MANIFEST
+from bestshot.pipeline.models import load_models
 from bestshot.quality import regions
-from bestshot.quality.ranker import SHIPPED, Ranker
+from bestshot.quality.ranker import Ranker
 from bestshot.quality.stills import score_image
 from bestshot.training import degrade
 
 
 def assess(image, cropped=False):
-    networks = load_networks(bestshot.Settings())
-    return score_image(networks.finder, networks.ranker, np.ascontiguousarray(image), cropped).assessment
+    models = load_models(bestshot.Settings())
+    return score_image(models.finder, models.ranker, np.ascontiguousarray(image), cropped).assessment
 
 
 @given(st.floats(0.3, 6), st.floats(-3, 3))
@@ -68,11 +69,11 @@ def test_scores_do_not_saturate_into_ties(portraits):
 
 
 def test_the_8_bit_ranker_agrees_with_the_one_it_was_made_from(portraits):
-    networks, exact = load_networks(bestshot.Settings()), Ranker(SHIPPED)
+    models, exact = load_models(bestshot.Settings()), Ranker(MANIFEST["ranker"].path())
     images = [degrade.defocus(portrait, blur) for portrait in portraits for blur in (0.3, 1, 2, 3)]
     quick, slow = (
-        np.array([score_image(networks.finder, ranker, image, False).assessment.quality for image in images])
-        for ranker in (networks.ranker, exact)
+        np.array([score_image(models.finder, ranker, image, False).assessment.quality for image in images])
+        for ranker in (models.ranker, exact)
     )
     assert 0 < np.abs(quick - slow).max() < 2 and np.ptp(slow) > 30
 

@@ -13,7 +13,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from bestshot.config.site import load_site
-from bestshot.output.labels import Mark, agreed
+from bestshot.export.dataset import agreed
+from bestshot.store.labels import Mark
 from tests.tools import Running, ffmpeg, http_server, program, rows, stored, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -77,7 +78,12 @@ def test_browsing_and_filtering_while_a_run_writes(page, cli, clip, filled, tmp_
     page.fill("[name=min_quality]", "99")
     expect(page.get_by_text("No shots match")).to_be_visible()
     status = {"up": True, "lag": 0.31, "error": None, "at": time.time()}
-    rows(filled, "INSERT INTO sources VALUES ('k', ?, '{}', 0, NULL, ?)", MARKUP, json.dumps(status))
+    rows(
+        filled,
+        "INSERT INTO sources (key, name, settings, generation, status) VALUES ('k', ?, '{}', 0, ?)",
+        MARKUP,
+        json.dumps(status),
+    )
     expect(page.locator(".cameras .up")).to_have_text(f"{MARKUP}up, lag 0.3 s")
 
 

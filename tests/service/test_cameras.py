@@ -55,7 +55,7 @@ def watch(url, seconds=20, **settings):
 
     def frames():
         try:
-            yield from camera.frames()
+            yield from ((frame, time) for frame, time, _ in camera.frames())
         finally:
             stop.set()
 

@@ -8,10 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bestshot
-from bestshot.quality.ranker import QUANTISED
+from bestshot.detection.stills import cropped_face
+from bestshot.identity.recogniser import Recogniser
+from bestshot.inference.manifest import MANIFEST
+from bestshot.pipeline.models import load_models
 from bestshot.training import degrade, fit, loop
 from bestshot.training.bundles import Bundles, augment
 from bestshot.training.collect import Collector
+from bestshot.training.network import RankerNetwork, export
 from bestshot.training.pairs import closure, contradictory
 
 
@@ -95,19 +99,63 @@ def test_training_from_nothing_on_tracks(cli, clip, crops):
     assert not list(crops.glob("*.npz"))
     assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] > 0.8
     assert {shot.first_seen < 2 for shot in bestshot.select(clip, model=crops / "own.onnx")} == {True, False}
+    face = cv2.imread(str(crops / "0-0.png"), cv2.IMREAD_GRAYSCALE)
+    covered = face.copy()
+    covered[70:] = 128
+    changed = [face, degrade.defocus(face, 4), face // 8, covered]
+    models = load_models(bestshot.Settings(model=crops / "own.onnx"))
+    landmarks = cropped_face(models.finder, face).landmarks_xy
+    plain, blurred, dark, hidden = (models.ranker.assess(each, landmarks, True)[0].attributes for each in changed)
+    assert plain["sharpness"] > blurred["sharpness"] + 25 and plain["light"] > dark["light"] + 25
+    assert plain["occlusion"] < 10 and abs(plain["yaw"]) < 15
 
 
-@pytest.mark.parametrize("kind", ["identities", "footage"])
-def test_a_recogniser_labels_the_faces(cli, clip, crops, shared, kind):
+@pytest.fixture
+def people(crops):
     for image in crops.glob("*.png"):
         (crops / "people" / image.name[0]).mkdir(parents=True, exist_ok=True)
         shutil.copy(image, crops / "people" / image.name[0])
-    data = (f"--{kind}", clip if kind == "footage" else crops / "people", "-o", crops / "own.onnx", "--steps", 10)
+    return crops / "people"
+
+
+@pytest.fixture(scope="module")
+def contrary(tmp_path_factory):
+    """The shipped ranker, turned to prefer what it disliked, though only just."""
+    network, path = RankerNetwork(), tmp_path_factory.mktemp("contrary") / "contrary.onnx"
+    network.load_onnx(MANIFEST["ranker"].path())
+    with torch.no_grad():
+        network.heads.weight[0] *= -0.0005
+    export(network, path, face=True, appearance=True)
+    return path
+
+
+@pytest.mark.parametrize("kind", ["identities", "footage"])
+def test_a_recogniser_labels_the_faces(cli, clip, crops, people, contrary, shared, kind):
+    def prefers_blur(model):
+        return cli("eval", crops, "--json", "--model", model).records[0]["pair_accuracy"]
+
+    data = (f"--{kind}", clip if kind == "footage" else people, "-o", crops / "own.onnx", "--steps", 25)
     assert cli("train", *data).status == 2
-    assert cli("train", *data, "--recogniser", shared / "models" / "mbf_espressif.onnx").status == 0
-    assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] < 0.3
+    assert (
+        cli("train", *data, "--start", contrary, "--recogniser", shared / "models" / "mbf_espressif.onnx").status == 0
+    )
+    assert prefers_blur(contrary) > 0.7 and prefers_blur(crops / "own.onnx") < 0.3
+
+
+def test_the_recognisers_margin_reaches_the_loss(people, shared):
+    recogniser = Recogniser(shared / "models" / "mbf_espressif.onnx")
+    faces, network = Collector(bestshot.Settings(), recogniser, 0).identities(people, True), RankerNetwork()
+    with torch.no_grad():
+        network.heads.weight.zero_()  # every score is the same, so each pair's loss is its margin
+        plain, modified = (
+            fit._Objective(network, faces, fit.Plan(1, recogniser_margin=on, attributes=False))(
+                np.random.default_rng(0)
+            )
+            for on in (False, True)
+        )
+    assert plain.item() == pytest.approx(64) and modified.item() > 66
 
 
 def test_the_8_bit_ranker_cannot_be_fine_tuned(cli, crops):
-    result = cli("train", "--tracks", crops, "--start", QUANTISED, "-o", crops / "own.onnx")
+    result = cli("train", "--tracks", crops, "--start", MANIFEST["ranker-int8"].path(), "-o", crops / "own.onnx")
     assert result.status == 2 and "no floating-point weights" in result.err

@@ -25,13 +25,17 @@ def test_a_draft_can_always_be_had_in_full(long_clip, tmp_path, name, threads):
     path = tmp_path / name
     ffmpeg("-i", long_clip / f"{path.stem}.mp4", "-c", "copy", path)
     with VideoFile(path) as video:
-        expected = [(frame.grey.tobytes(), time) for frame, time in video.frames()]
-    asked, rough, repeated = {0, 137, 138, 272, 400}, [], []
-    with VideoFile(path, threads=threads, unseen=0.3) as video:
-        for index, ((frame, time), (pixels, true_time)) in enumerate(zip(video.frames(), expected, strict=True)):
-            rough += [index] * (frame.grey.tobytes() != pixels)
-            repeated += [index] * frame.repeated
-            assert time == true_time and (index not in asked or frame.exact().grey.tobytes() == pixels)
+        expected = [(frame.grey.tobytes(), time) for frame, time, _ in video.frames()]
+    wakings, rough, repeated, full = {0, 137, 138, 272, 400}, [], [], set()
+    with VideoFile(path, threads=threads, preview_gap=0.3) as video:
+        for frame, time, number in video.frames():
+            pixels, true_time = expected[number]
+            rough += [number] * (frame.grey.tobytes() != pixels)
+            repeated += [number] * frame.repeated
+            full |= set() if frame.preview else {number}
+            assert time == true_time and (frame.preview or frame.grey.tobytes() == pixels)
+            video.idle = number not in wakings
+    assert wakings < full and number == len(expected) - 1
     assert rough == [*range(125, 138), *range(250, 273), *range(375, 401)] and not video.problems
     assert repeated == ([*range(269, 273), *range(394, 400)] if name in ("camera.mp4", "camera.ts") else [])
 

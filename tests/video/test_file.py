@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bestshot
+from bestshot.video.decoder import Decoder
 from bestshot.video.file import VideoFile
 from bestshot.video.h264 import FrameNumbers
 from tests.tools import ffmpeg, http_server, program
@@ -97,7 +98,7 @@ def test_a_change_of_size_within_a_track(clip, tmp_path):
 
 def times(path, **options):
     with VideoFile(path, **options) as video:
-        return [time for _, time in video.frames()], video.problems
+        return [time for _, time, _ in video.frames()], video.problems
 
 
 @pytest.mark.parametrize("stamps", ["N*N/900/TB", "floor(N/4)*0.16/TB"])
@@ -175,9 +176,8 @@ def lose(source, target, frames, how):
     [("libx264", "dropped"), ("libx264", "garbled"), ("libx265 -x265-params log-level=none:open-gop=0", "dropped")],
 )
 def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
-    ffmpeg(
-        "-i", clip, "-c:v", *codec.split(), "-preset", "ultrafast", "-tune", "zerolatency", "-g", 30, tmp_path / "a.mkv"
-    )
+    options = "-preset ultrafast -tune zerolatency -g 30 -threads 2"  # a slice for each thread, on any machine
+    ffmpeg("-i", clip, "-c:v", *codec.split(), *options.split(), tmp_path / "a.mkv")
     lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", range(33, 37), how)
     result = cli("run", tmp_path / "lossy.mkv", "-o", out, "--json")
     assert len(result.records) == 2 and not any(1.32 <= shot["time"] < 2.4 for shot in result.records)
@@ -191,8 +191,16 @@ def test_damage_reads_the_same_on_a_second_core(clip, tmp_path, codec):
     garbled = (range(33, 37), range(70, 75), range(170, 175)) if "264" in codec else ()  # H.265's may still parse
     for frames, how in [(each, "ruined") for each in ruined] + [(each, "garbled") for each in garbled]:
         lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", frames, how)
-        one, two = (times(tmp_path / "lossy.mkv", threads=threads, unseen=0.3) for threads in (1, 2))
+        one, two = (times(tmp_path / "lossy.mkv", threads=threads, preview_gap=0.3) for threads in (1, 2))
         assert one == two and "damaged" in one[1][0]
+
+
+@pytest.mark.parametrize(("between", "threads"), [(0, 3), (2, 1)])
+def test_reordered_h264_gets_no_frame_threads(clip, tmp_path, between, threads):
+    """They would let a damaged frame pass now and then, too seldom for a test to see."""
+    ffmpeg("-i", clip, "-t", 1, "-bf", between, tmp_path / "a.mp4")
+    with av.open(tmp_path / "a.mp4") as container:
+        assert Decoder(container, threads=2).stream.cctx.thread_count == threads
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.ts"])

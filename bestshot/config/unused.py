@@ -1,0 +1,41 @@
+"""Settings that were given but can have no effect. None is ignored in silence."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Literal
+
+from bestshot.config.settings import CameraSettings, EventSettings, FileSettings, Settings, TrackFileSettings
+
+Use = Literal["file", "camera", "events", "store"]
+"""What a source's settings are used for: reading it, announcing people who are still in view, and an output folder."""
+
+
+def unused(sources: Iterable[tuple[Settings, set[Use]]]) -> list[str]:
+    """A line for each setting that no source uses. One for all sources need not suit each of them."""
+    given: dict[tuple[str, str], list[str | None]] = {}
+    for settings, uses in sources:
+        reasons = _reasons(settings, uses)
+        for name, value in settings.model_dump(exclude_defaults=True).items():
+            given.setdefault((name, str(value)), []).append(reasons.get(name))
+    return [f"{name} has no effect: {reasons[0]}" for (name, _), reasons in given.items() if all(reasons)]
+
+
+def warn_of_unused(settings: Settings, uses: set[Use]) -> None:
+    for line in unused([(settings, uses)]):
+        warnings.warn(line, stacklevel=3)
+
+
+def _reasons(settings: Settings, uses: set[Use]) -> dict[str, str]:
+    rules: list[tuple[Iterable[str], object, str]] = [
+        (["top_gap"], settings.top == 1, "top is 1"),
+        (["same_person"], not settings.recogniser, "visits are not grouped into people"),
+        (["name_time"], settings.start, "start is given"),
+        (["scan_rate", "follow_rate"], settings.detections, "detections are given"),
+        (["ca_file"], not settings.verify_tls, "verify_tls is off"),
+        (FileSettings.model_fields.keys() - {"timezone"}, "file" not in uses, "no file is read"),
+        (["timezone"], "store" not in uses and not (settings.start or settings.name_time), "no time is read in it"),
+        (TrackFileSettings.model_fields, "store" not in uses, "only bestshot run writes files"),
+        (CameraSettings.model_fields, "camera" not in uses, "no camera is read"),
+        (EventSettings.model_fields, "events" not in uses, "only final shots are given here"),
+    ]
+    return {name: reason for names, applies, reason in rules if applies for name in names}

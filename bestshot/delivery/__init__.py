@@ -1,0 +1,1 @@
+"""Sending stored events to receivers."""

@@ -1,0 +1,1 @@
+"""Stored shots as tables, reports, data sets and video."""

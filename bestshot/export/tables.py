@@ -1,0 +1,32 @@
+"""The stored records as CSV and JSON Lines."""
+
+import csv
+import json
+from collections.abc import Iterable
+from typing import Any, TextIO
+
+from bestshot.core.tables import as_text
+from bestshot.store.records import Record
+
+COLUMNS = (
+    "id event revision source frame time first_seen last_seen recorded_at x y width height quality yaw pitch roll "
+    "sharpness light occlusion occluded face scene aligned person segment segment_time"
+).split()
+
+
+def write_jsonl(records: Iterable[Record], out: TextIO) -> None:
+    for record in records:
+        print(json.dumps(record), file=out)
+
+
+def write_csv(records: Iterable[Record], out: TextIO) -> None:
+    writer = csv.writer(out)
+    writer.writerow(COLUMNS)
+    for record in records:
+        flat: dict[str, Any] = {
+            **record,
+            **record["attributes"],
+            **dict(zip(COLUMNS[9:13], record["box"], strict=True)),
+        }
+        flat["occluded"] = ", ".join(flat["occluded"])
+        writer.writerow(as_text(value) if isinstance(value, str) else value for value in map(flat.get, COLUMNS))

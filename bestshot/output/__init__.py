@@ -1,1 +1,0 @@
-"""Storing, exporting and delivering shots."""

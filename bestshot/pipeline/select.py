@@ -1,0 +1,69 @@
+"""`bestshot.select`: from a path or an address to shots, with nothing written."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from bestshot.config.addresses import Address, redact
+from bestshot.config.settings import Settings
+from bestshot.config.unused import warn_of_unused
+from bestshot.core.errors import SourceError
+from bestshot.pipeline.drive import drive, drive_recording
+from bestshot.pipeline.models import load_models
+from bestshot.pipeline.selector import Selector
+from bestshot.pipeline.shot import Shot
+from bestshot.video.camera import Camera, camera_address, is_camera
+from bestshot.video.discover import discover
+from bestshot.video.recording import Reader
+
+
+def select(source: str | os.PathLike[str], settings: Settings | None = None, **overrides: Any) -> Iterator[Shot]:
+    """One best shot for each person in a video file, a folder of videos or a folder of frames.
+
+    With a camera's address, it goes on until you stop iterating.
+
+    Raises:
+        SettingsError: at once, if a setting or a model is wrong.
+        SourceError: at the end, after the shots of all that could be read, if anything could not be.
+    """
+    settings, name = (settings or Settings()).changed(overrides), os.fspath(source)
+    warn_of_unused(settings, {"camera" if is_camera(name) else "file"})
+    load_models(settings)
+    return _from_camera(camera_address(name), settings) if is_camera(name) else _from_files(name, settings)
+
+
+def _from_camera(address: Address | str, settings: Settings) -> Iterator[Shot]:
+    stop, selector = threading.Event(), Selector(settings, source=str(address), models=load_models(settings))
+    try:
+        for result in drive(Camera(str(address), address, settings, stop), selector):
+            yield from result.drain()
+    finally:
+        stop.set()
+
+
+def _from_files(path: str, settings: Settings) -> Iterator[Shot]:
+    found = discover(path, settings.join)
+    problems, done = found.problems, set()
+    for recording in found.recordings:
+        reader = Reader(recording, settings)
+        try:
+            key = recording.key()
+            if key not in done:
+                yield from _from_recording(reader, key, settings)
+                done.add(key)
+                problems += reader.problems
+        except SourceError as error:
+            problems.append(str(error))
+    if problems:
+        raise SourceError("; ".join(map(redact, problems)))
+
+
+def _from_recording(reader: Reader, key: str, settings: Settings) -> Iterator[Shot]:
+    small = 0
+    for result in drive_recording(reader, key, settings):
+        small += result.passed_over.count("too_small")
+        yield from result.drain()
+    for note in reader.notes + [f"{reader.name}: {small} faces were narrower than min_face"] * bool(small):
+        warnings.warn(note, stacklevel=3)

@@ -1,0 +1,1 @@
+"""The output folder: its database, the migrations, every query, and the images."""

@@ -1,0 +1,39 @@
+"""From a shot to JSON values and JPEG bytes."""
+
+from datetime import tzinfo
+
+from bestshot.core.arrays import Image
+from bestshot.core.pixels import jpeg
+from bestshot.pipeline.shot import Picture, Shot
+from bestshot.store.records import Detail, EncodedShot, ImagePaths, Record
+
+_FACE_QUALITY, _SCENE_QUALITY = 95, 85
+
+
+def encode(shot: Shot, folder: str, zone: tzinfo | None) -> EncodedShot:
+    """Images are named by their frame, so that revisions which keep the frame share them."""
+    images = {}
+
+    def add(kind: str, picture: Picture, image: Image, quality: int = _FACE_QUALITY) -> str:
+        path = f"{folder}/{kind}/{shot.id}-f{picture.frame}.jpg"
+        images[path] = jpeg(image, quality)
+        return path
+
+    def paths(picture: Picture) -> ImagePaths:
+        face = add("faces", picture, picture.face)
+        if picture.aligned is None:
+            return {"face": face}
+        return {"face": face, "aligned": add("aligned", picture, picture.aligned)}
+
+    scene = None if shot.scene is None else add("scenes", shot, shot.scene, _SCENE_QUALITY)
+    record: Record = {**shot.record(), **paths(shot), "scene": scene}  # type: ignore[typeddict-item]
+    if shot.runners_up:
+        record["runners_up"] = [{**picture.record(), **paths(picture)} for picture in shot.runners_up]
+    detail: Detail = {
+        "trace": [[round(time, 3), round(quality, 1)] for time, quality in shot.trace],
+        "kept": [{**picture.record(), "face": add("kept", picture, picture.face)} for picture in shot.kept],  # type: ignore[typeddict-item]
+        "face_origin": list(shot.face_origin),
+        "weights": shot.weights,
+    }
+    local_time = shot.recorded_at.astimezone(zone).isoformat(timespec="seconds") if shot.recorded_at else None
+    return EncodedShot(record, detail, images, local_time, shot.embedding)

@@ -1,0 +1,75 @@
+"""The types of what is stored. Those that are kept as JSON are typed dictionaries."""
+
+from dataclasses import dataclass, field
+from typing import NotRequired, TypedDict
+
+from bestshot.core.arrays import Array
+from bestshot.pipeline.shot import PictureRecord, ShotRecord
+
+
+class ImagePaths(TypedDict):
+    face: str
+    aligned: NotRequired[str]
+
+
+class StoredPicture(PictureRecord, ImagePaths):
+    """A runner-up, or a frame that was kept for labelling."""
+
+
+class Record(ShotRecord, ImagePaths):
+    """An event, as `--json` prints it."""
+
+    scene: str | None
+    runners_up: NotRequired[list[StoredPicture]]
+    person: NotRequired[str]
+
+
+class Detail(TypedDict):
+    """What is stored of a shot beside its record."""
+
+    trace: list[list[float]]
+    kept: list[StoredPicture]
+    face_origin: list[int]
+    weights: NotRequired[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class StoredShot:
+    record: Record
+    detail: Detail
+    local_time: str | None
+
+
+@dataclass
+class EncodedShot:
+    """A shot that is ready for the store."""
+
+    record: Record
+    detail: Detail
+    images: dict[str, bytes]
+    """JPEG files by their paths in the folder."""
+    local_time: str | None
+    embedding: Array | None
+
+
+@dataclass
+class Report:
+    """How a source went."""
+
+    frames: int = 0
+    seconds: float = 0.0
+    passed_over: dict[str, int] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class StoredSource:
+    key: str
+    name: str
+    settings: str
+    """Those that differ from the defaults, as JSON."""
+    weights: dict[str, str] | None = None
+    generation: int = 0
+    report: Report | None = None
+    """None until a file is finished."""

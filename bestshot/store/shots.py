@@ -1,0 +1,93 @@
+"""Each visit's latest shot."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+
+from bestshot.store.database import Database
+from bestshot.store.images import Images
+from bestshot.store.outbox import Outbox
+from bestshot.store.people import People
+from bestshot.store.records import EncodedShot, Record, StoredShot
+
+_PAGE = 500
+_UPSERT = """INSERT INTO shots VALUES (NULL, :id, :key, :source, :event, :revision, :quality, :local_time,
+        substr(:local_time, 12, 5), :kept, :now, :record, :detail)
+    ON CONFLICT (id) DO UPDATE SET (event, revision, quality, local_time, clock, kept, stored_at, record, detail)
+        = (:event, :revision, :quality, :local_time, excluded.clock, :kept, :now, :record, :detail)"""
+
+
+class Shots:
+    def __init__(self, database: Database, images: Images, outbox: Outbox, people: People) -> None:
+        self._database, self._images, self._outbox, self._people = database, images, outbox, people
+
+    def add(self, key: str, shot: EncodedShot, same_person: float) -> None:
+        """Store a shot whose images are written, with its person and its events."""
+        record, detail = shot.record, shot.detail
+        with self._database.transaction():
+            if shot.embedding is not None:
+                record["person"] = self._people.person_of(shot, same_person)
+            self._database.rows(
+                _UPSERT,
+                {**record, "key": key, "local_time": shot.local_time, "kept": len(detail["kept"]), "now": time.time()}
+                | {"record": json.dumps(record), "detail": json.dumps(detail)},
+            )
+            for path in shot.images:
+                self._database.rows("UPDATE images SET shot_id = ? WHERE path = ?", [record["id"], path])
+            if shot.embedding is not None:
+                self._people.add(shot)
+            self._outbox.post(record)
+
+    def close_open(self, key: str) -> list[Record]:
+        """Make final the shots of people who were in view when a run ended abruptly."""
+        with self._database.transaction():
+            rows = self._database.rows(
+                "SELECT record FROM shots WHERE source_key = ? AND event IN ('early', 'update')", [key]
+            )
+            records: list[Record] = [json.loads(row["record"]) for row in rows]
+            for record in records:
+                record["event"], record["revision"] = "final", record["revision"] + 1
+                self._database.rows(
+                    "UPDATE shots SET event = :event, revision = :revision, record = :record WHERE id = :id",
+                    {**record, "record": json.dumps(record)},
+                )
+                self._outbox.post(record)
+        return records
+
+    def holds(self, record: Record) -> bool:
+        return bool(self._database.value("SELECT 1 FROM shots WHERE id = :id AND revision >= :revision", record))
+
+    def count(self, key: str) -> int:
+        return int(self._database.value("SELECT count(*) FROM shots WHERE source_key = ?", [key]))
+
+    def get(self, shot_id: str) -> StoredShot | None:
+        for record, detail, local_time in self._database.rows(
+            "SELECT record, detail, local_time FROM shots WHERE id = ?", [shot_id]
+        ):
+            return StoredShot(json.loads(record), json.loads(detail), local_time)
+        return None
+
+    def records(self) -> Iterator[Record]:
+        """In the order in which they were first stored."""
+        after = 0
+        while rows := self._database.rows(
+            "SELECT seq, record FROM shots WHERE seq > ? ORDER BY seq LIMIT ?", [after, _PAGE]
+        ):
+            yield from (json.loads(row["record"]) for row in rows)
+            after = rows[-1]["seq"]
+
+    def delete(self, shot_ids: Sequence[str]) -> None:
+        """With all their images, labels and pending deliveries."""
+        with self._database.transaction():
+            paths = self.delete_rows(shot_ids)
+        self._images.remove(paths)
+
+    def delete_rows(self, shot_ids: Sequence[str]) -> list[str]:
+        """Within a transaction. Returns the images that are to be removed once it is committed."""
+        paths = []
+        for shot_id in shot_ids:
+            paths += [
+                row["path"] for row in self._database.rows("SELECT path FROM images WHERE shot_id = ?", [shot_id])
+            ]
+            self._database.rows("DELETE FROM shots WHERE id = ?", [shot_id])
+        return paths

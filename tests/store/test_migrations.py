@@ -1,0 +1,67 @@
+"""What a release stored opens whole."""
+
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from bestshot.store import migrate
+from bestshot.store.store import Store
+from tests.tools import rows, webhook
+
+FIRST = Path(__file__).with_name("format-1")
+TABLES = ("shots", "images", "outbox", "marks")
+
+
+@pytest.fixture
+def old(tmp_path, monkeypatch):
+    shutil.copytree(FIRST, tmp_path / "site")
+    monkeypatch.chdir(tmp_path / "site")
+    assert rows(Path("shots"), "PRAGMA user_version") == [(1,)]
+    return Path("shots")
+
+
+def contents(folder):
+    embeddings = rows(folder, "SELECT shot_id, recogniser, person, vector FROM embeddings")
+    images = {path: path.read_bytes() for path in folder.rglob("*.jpg")}
+    return [rows(folder, f"SELECT * FROM {table}") for table in TABLES] + [embeddings, images]
+
+
+def test_records_labels_embeddings_and_images_are_unchanged(cli, old):
+    before = contents(old)
+    assert all(before) and cli("export", old, "--format", "jsonl").out == (FIRST / "shots.jsonl").read_text()
+    assert cli("export", old, "--format", "tracks", "-o", "tracks").status == 0
+    assert Path("tracks/labels.csv").read_text() == (FIRST / "labels.csv").read_text()
+    assert contents(old) == before and rows(old, "PRAGMA user_version") == [(migrate.FORMAT,)]
+
+
+def test_its_sources_are_not_read_again_and_its_waiting_events_go_out(cli, old):
+    with webhook() as (address, events):
+        said = cli("run", "lobby.mp4", "segments", "--join", "-o", old, "--webhook", address).out
+    records = [json.loads(line) for line in (FIRST / "shots.jsonl").read_text().splitlines()]
+    assert said.count("already done") == 2 and [event["id"] for event in events] == [r["id"] for r in records[:2]]
+
+
+def test_a_migration_that_fails_halfway_changes_nothing(cli, old, tmp_path, monkeypatch):
+    before, broken = contents(old), tmp_path / "broken.sql"
+    broken.write_text("DELETE FROM marks; DROP TABLE outbox; SELECT 1 FROM nowhere;")
+    with monkeypatch.context() as patch:
+        patch.setattr(migrate, "_SCRIPTS", [None, broken])
+        assert "no such table: nowhere" in cli("export", old).err
+    assert contents(old) == before and rows(old, "PRAGMA user_version") == [(1,)]
+    assert cli("export", old).status == 0
+
+
+def test_a_migrated_store_has_the_schema_of_a_new_one(old, tmp_path):
+    with Store(old), Store(tmp_path / "new", create=True):
+        schema = "SELECT name, sql FROM sqlite_master ORDER BY name"
+        assert rows(old, schema) == rows(tmp_path / "new", schema)
+
+
+def test_another_programs_database_is_left_alone(cli, clip, out):
+    out.mkdir()
+    sqlite3.connect(out / "shots.db").execute("CREATE TABLE theirs (x)").connection.close()
+    assert "made by something else" in cli("run", clip, "-o", out).err
+    assert rows(out, "SELECT name FROM sqlite_master") == [("theirs",)]
