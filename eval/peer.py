@@ -38,6 +38,9 @@ network.reshape([1, 96, 96, 3])
 lightqnet = core.compile_model(network, "CPU", {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False})
 capture = cv2.VideoCapture(video, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
 rate = capture.get(cv2.CAP_PROP_FPS)
+# 640 px along the longer side, and no more padding than the network's stride needs.
+size = np.array([capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)])
+input_size = tuple((np.ceil(size * 640 / size.max() / 32) * 32).astype(int).tolist())
 stride = round(rate / fps) if fps else 1
 tracker = trackers.ByteTrackTracker(frame_rate=rate / stride)  # type: ignore[attr-defined]
 best: dict[int, dict[str, Any]] = {}
@@ -59,7 +62,7 @@ while capture.grab():
     if index % stride:
         continue
     image = capture.retrieve()[1]
-    boxes, landmarks = detector.detect(image, input_size=(640, 640))
+    boxes, landmarks = detector.detect(image, input_size=input_size)
     faces = supervision.Detections(boxes[:, :4], confidence=boxes[:, 4], data={"landmarks": landmarks})
     for corners, _, _, _, track, data in tracker.update(faces):
         if track >= 0:

@@ -7,7 +7,7 @@ import argparse
 import re
 import time
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import cv2
@@ -228,28 +228,24 @@ class Benchmark:
 
     def speed(self) -> None:
         image = np.random.default_rng(0).integers(256, size=(112, 112), dtype=np.uint8)
-        pixels = np.zeros((4, 1, 64, 64), np.float32)
-        calls: dict[str, tuple[Callable[[], object], int]] = {
-            "LightQNet": (lambda: self._lightqnet(image), 1),
-            "bestshot's network, one face a call": (lambda: self._ranker.network(pixels[:1]), 1),
-            "bestshot's network, four faces a call": (lambda: self._ranker.network(pixels), 4),
-            "bestshot with alignment and attributes, four a call": (
-                lambda: self._ranker.assess(image, np.array([TEMPLATE] * 4)),
-                4,
-            ),
-        }
-        times: dict[str, list[float]] = {name: [] for name in calls}
-        for _round in range(9):
-            for name, (call, faces) in calls.items():
+
+        def lightqnet(landmarks_xy: Array, network: teachers.LightQNet) -> Array:
+            return network.scores([warp(image, matrix, 96) for matrix in alignment(landmarks_xy)])
+
+        def rows(count: int) -> list[object]:
+            landmarks = np.array([TEMPLATE] * count)
+            calls = [partial(self._ranker.assess, image, landmarks), partial(lightqnet, landmarks, teachers.LightQNet(count))]
+            times = np.zeros((9, 2))
+            for turn, column in np.ndindex(times.shape):
                 start = time.process_time()
-                for _ in range(200):
-                    call()
-                times[name].append((time.process_time() - start) * 5 / faces)
-        rows = [
-            [name, float(np.median(ms)), f"{np.median(ms) / np.median(times['LightQNet']):.2f}"]
-            for name, ms in times.items()
-        ]
-        table("CPU time on one core", ["Scorer", "ms a face", "Of LightQNet's"], rows)
+                for _ in range(100):
+                    calls[column]()
+                times[turn, column] = (time.process_time() - start) * 10 / count
+            ours, theirs = np.median(times, axis=0).tolist()
+            return [count, ours, theirs, f"{ours / theirs:.2f}"]
+
+        columns = ["Faces a call", "bestshot", "LightQNet", "Ratio"]
+        table("CPU ms a face on one core, with alignment", columns, map(rows, (1, 4, 16)))
 
 
 def main() -> None:

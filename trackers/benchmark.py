@@ -62,21 +62,22 @@ def against_peers(python: str, folder: Path) -> Iterator[list[object]]:
                 if frame and index in frames:
                     log.add(selector.update(frame, seconds, found[index]))
         selector.flush()
-        results = {"bestshot": log.rows()}
+        yield _scored("bestshot", {"defaults": log.rows()}, frames)
         np.save(folder / "in.npy", np.vstack([_rows(number, found[index]) for number, index in enumerate(frames)]))
         for name in ("ByteTrack", "OCSORT"):
-            arguments: list[str | Path] = [
-                f"{name}Tracker",
-                str(30 / stride),
-                str(len(frames)),
-                folder / "in.npy",
-                folder / "out.npy",
-            ]
-            subprocess.run([python, "-I", HERE / "peers.py", *arguments], check=True)
-            results[name] = np.load(folder / "out.npy")
-        for name, rows in results.items():
-            rows[:, 0] *= stride
-            yield [30 // stride, name, *judged(rows, frames), len(set(rows[:, 1]))]
+            arguments = [f"{name}Tracker", 30 / stride, len(frames), folder / "in.npy", folder / "out.npz"]
+            subprocess.run([python, "-I", HERE / "peers.py", *map(str, arguments)], check=True)
+            yield _scored(name, dict(np.load(folder / "out.npz")), frames)
+
+
+def _scored(tracker: str, tracks_by_settings: dict[str, Array], frames: range) -> list[object]:
+    """The table's row for the settings with the best HOTA."""
+    scores = {}
+    for settings, rows in tracks_by_settings.items():
+        rows[:, 0] *= frames.step
+        scores[settings] = (*judged(rows, frames), len(set(rows[:, 1])))
+    best = max(scores, key=lambda settings: scores[settings])
+    return [30 // frames.step, tracker, *scores[best], best]
 
 
 def _rows(frame: int, faces: Detections) -> Array:
@@ -109,7 +110,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         table(
             "The same detections",
-            ["Frames a second", "Tracker", "HOTA", "IDF1", "Tracks"],
+            ["Frames a second", "Tracker", "HOTA", "IDF1", "Tracks", "Settings"],
             against_peers(sys.argv[1], Path(scratch)),
         )
         table(
