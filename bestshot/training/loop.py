@@ -12,7 +12,6 @@ import numpy as np
 import onnx
 import torch
 from onnxscript import optimizer
-from pytorch_optimizer import Muon
 from torch import Tensor, nn
 
 from bestshot.core.errors import SettingsError
@@ -31,17 +30,60 @@ def torch_device(device: Device) -> torch.device:
     return torch.device(device)
 
 
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware, where it doubles the speed. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(False))
+    return bool(torch.cpu._is_avx512_bf16_supported() and torch.backends.cpu.get_cpu_capability() == "AVX512")
+
+
 def half_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the processor has it in hardware, which doubles the speed; emulated, it is far slower."""
-    native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near 1, by five Newton-Schulz steps."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    precision = torch.bfloat16 if _has_bfloat16(matrix.device) else torch.float32
+    x: Tensor = (matrix / matrix.norm().clamp(min=1e-7)).to(precision)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+class _Muon(torch.optim.Adam):
+    """Muon (Jordan et al.) for the `inner` weights, and Adam for the others.
+
+    PyTorch's and pytorch-optimizer's always orthogonalise in bfloat16, which takes most of a step where it is emulated.
+    """
+
+    def __init__(self, inner: list[nn.Parameter], others: list[nn.Parameter], decay: float) -> None:
+        super().__init__([{"params": inner}, {"params": others}], betas=(0.9, 0.95), eps=1e-10)
+        self._decay = decay
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        inner = self.param_groups[0]
+        for weight in inner["params"]:
+            if weight.grad is None:
+                continue
+            if not self.state[weight]:
+                self.state[weight].update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+            momentum = self.state[weight]["momentum"].lerp_(weight.grad, 0.05)
+            update = orthogonalised(weight.grad.lerp(momentum, 0.95).flatten(1))
+            rate = inner["lr"] * max(1, len(update) / update.shape[1]) ** 0.5
+            weight.mul_(1 - inner["lr"] * self._decay).sub_(update.reshape(weight.shape), alpha=rate)
+            weight.grad = None  # so that Adam passes over it
+        super().step()
 
 
 def muon(network: nn.Module, weight_decay: float) -> torch.optim.Optimizer:
-    """Muon for the inner layers, and its AdamW for the norms and the last layer."""
+    """Muon for the inner layers, and Adam for the norms and the last layer."""
     inner = [weight for weight in network.parameters() if weight.ndim > 1][:-1]
     others = [weight for weight in network.parameters() if not any(weight is other for other in inner)]
-    return Muon([{"params": inner, "use_muon": True}, {"params": others, "use_muon": False}], weight_decay=weight_decay)
+    return _Muon(inner, others, weight_decay)
 
 
 @contextmanager
@@ -81,10 +123,10 @@ def optimise(
         loss = loss_of_batch(np.random.default_rng([seed, step]))
         torch.autograd.backward(loss)
         optimiser.step()
-        losses.append(loss.item())
+        losses.append(loss.detach())  # reading it here would make each step wait for the GPU
         if time.monotonic() - saved > _SAVE_EVERY or step + 1 == steps:
             _save(checkpoint, network, optimiser, step + 1)
-            log.info("Step %d of %d: loss %.4f", step + 1, steps, np.mean(losses))
+            log.info("Step %d of %d: loss %.4f", step + 1, steps, torch.stack(losses).mean().item())
             saved, losses = time.monotonic(), []
     network.eval()
 
@@ -96,6 +138,14 @@ def _save(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, step
     arrays = {name: value.cpu().numpy() for name, value in tensors.items()}
     with replacing(path) as temporary:
         np.savez(temporary, allow_pickle=False, step=step, **arrays)
+
+
+def save_weights(path: Path, network: nn.Module) -> None:
+    """A checkpoint for `restore` that is small enough to keep: no optimiser, and the matrices in half precision."""
+    tensors = {f"network/{name}": each.half() if each.ndim > 1 else each for name, each in network.state_dict().items()}
+    arrays = {name: value.cpu().numpy() for name, value in tensors.items()}
+    with replacing(path) as temporary:
+        np.savez_compressed(temporary, allow_pickle=False, step=0, **arrays)
 
 
 def restore(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer | None = None) -> int:
