@@ -7,7 +7,8 @@ from pathlib import Path
 import cv2
 
 
-def start(description: str | None, steps: int) -> argparse.Namespace:
+def parser(description: str | None, steps: int) -> argparse.ArgumentParser:
+    """Also sets up the log and the threads."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("work", type=Path)
     parser.add_argument("output", type=Path)
@@ -16,4 +17,8 @@ def start(description: str | None, steps: int) -> argparse.Namespace:
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("bestshot").setLevel(logging.INFO)
     cv2.setNumThreads(1)
-    return parser.parse_args()
+    return parser
+
+
+def start(description: str | None, steps: int) -> argparse.Namespace:
+    return parser(description, steps).parse_args()

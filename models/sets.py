@@ -1,5 +1,6 @@
 """The public data sets, read in their published layouts from one folder. `models/README.md` lists them."""
 
+import csv
 import os
 import re
 import zlib
@@ -16,6 +17,8 @@ from bestshot.core.arrays import Array, Image
 VALIDATION_PEOPLE = {"0006", "0015", "0024", "0029"}
 """The people of `tracks-train` whom no network trains on."""
 WIDER_GRADES = ("blur", "illumination", "occlusion", "pose", "invalid")
+YALE_LANDMARKS = np.array([(42.0, 47), (126, 47), (84, 105), (50, 146), (118, 146)])
+"""The cropped Extended Yale B is aligned already, and cut too tightly for a detector."""
 
 
 def shared() -> Path:
@@ -49,7 +52,7 @@ def wider(sets: Path, split: str) -> Iterator[WiderImage]:
 
 
 def _images(folder: Path, pattern: str) -> list[Path]:
-    paths = sorted(folder.rglob(pattern))
+    paths = sorted(path for path in folder.rglob(pattern) if not path.name.startswith("._"))  # macOS's side files
     if not paths:
         raise SystemExit(f"{folder}: no {pattern}; see models/README.md")
     return paths
@@ -108,6 +111,28 @@ def yaleb(sets: Path, held_out: bool) -> list[Path]:
 
 def rmfd(sets: Path) -> list[Path]:
     return _images(sets / "rmfd", "*.jpg")
+
+
+def fairface(sets: Path, split: str) -> dict[Path, dict[str, str]]:
+    """The images of `train` or `val` that are present, each with its labellers' `age`, `gender` and `race`."""
+    with _images(sets / "fairface", f"fairface_label_{split}.csv")[0].open() as table:
+        labels = {row["file"]: row for row in csv.DictReader(table)}
+    return {path: labels[f"{split}/{path.name}"] for path in _images(sets / "fairface", f"{split}/*.jpg")}
+
+
+def fddb(sets: Path) -> list[Path]:
+    """Every photo, labelled or not. Many show people of LFW."""
+    return _images(sets / "fddb", "big/*.jpg")
+
+
+def nuaa(sets: Path) -> list[Path]:
+    """PERSON/FRAME.jpg"""
+    return _images(sets / "nuaa", "ClientRaw/*/*.jpg")
+
+
+def faces94(sets: Path) -> list[Path]:
+    """PERSON/FRAME.jpg"""
+    return _images(sets / "faces94", "*.jpg")
 
 
 def celebamask(sets: Path) -> list[Path]:
