@@ -234,7 +234,10 @@ class Benchmark:
 
         def rows(count: int) -> list[object]:
             landmarks = np.array([TEMPLATE] * count)
-            calls = [partial(self._ranker.assess, image, landmarks), partial(lightqnet, landmarks, teachers.LightQNet(count))]
+            calls: list[Callable[[], object]] = [
+                partial(self._ranker.assess, image, landmarks),
+                partial(lightqnet, landmarks, teachers.LightQNet(count)),
+            ]
             times = np.zeros((9, 2))
             for turn, column in np.ndindex(times.shape):
                 start = time.process_time()

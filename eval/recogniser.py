@@ -21,7 +21,8 @@ from bestshot.detection.builtin import BuiltinDetector
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face
 from bestshot.evaluation.dataset import read_tracks
-from bestshot.inference.runtime import WEIGHTS, Network
+from bestshot.inference.manifest import BUNDLED
+from bestshot.inference.runtime import Network
 from bestshot.quality.ranker import Ranker
 from bestshot.training import degrade
 from bestshot.training.faceset import unit
@@ -184,7 +185,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    parser.add_argument("--model", type=Path, default=WEIGHTS / "recogniser.onnx")
+    parser.add_argument("--model", type=Path, default=BUNDLED / "recogniser.onnx")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     benchmark = Benchmark(options.sets, options.model)

@@ -56,11 +56,15 @@ class MobileFaceNet:
 
 
 class LightQNet:
-    def __init__(self) -> None:
-        self._model = _compiled("lightqnet-dm100.pb", [1, 96, 96, 3], "f32")
+    def __init__(self, batch: int = 1) -> None:
+        self._model = _compiled("lightqnet-dm100.pb", [batch, 96, 96, 3], "f32")
+
+    def scores(self, faces: Sequence[Image]) -> Array:
+        """Of a whole batch of aligned faces of 96 px."""
+        return np.ravel(self._model(np.array([signed(face) for face in faces]))[0])
 
     def __call__(self, aligned: Image) -> float:
-        return float(self._model(signed(cv2.resize(aligned, (96, 96)))[None])[0].item())
+        return float(self.scores([cv2.resize(aligned, (96, 96))])[0])
 
 
 class HeadPose:

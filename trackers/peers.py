@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import supervision
-from trackers.utils import iou  # type: ignore[import-not-found]
+from trackers.utils import iou  # type: ignore[import-untyped]
 
 import trackers
 

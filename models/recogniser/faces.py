@@ -12,12 +12,12 @@ import numpy as np
 
 from bestshot.core.arrays import Array, Image
 from bestshot.core.boxes import centres
+from bestshot.core.pixels import as_grey
 from bestshot.core.progress import progress
 from bestshot.detection.builtin import BuiltinDetector
 from bestshot.detection.detections import Detections
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face
-from bestshot.video.frame import as_grey
 from models import annotate, sets
 from models.recogniser import packs
 
@@ -29,8 +29,8 @@ _FAIRFACE_BOX = np.array([25.0, 0, 174, 215])
 
 def found(finder: Finder, grey: Image, side: int) -> Detections:
     """The faces that a scan at a longer side of `side` pixels proposes, and a close look bears out."""
-    faces = finder.find(grey, np.empty((0, 2)), np.empty(0), finder.scan(grey, min(side / max(grey.shape), 1)))
-    return faces[(faces.confidence >= finder.detector.sure) & (faces.box_xywh[:, 2] >= _NARROWEST)]
+    faces = finder.verify(grey, finder.scan(grey, min(side / max(grey.shape), 1)))
+    return faces[(faces.confidence >= finder.detector.threshold) & (faces.box_xywh[:, 2] >= _NARROWEST)]
 
 
 def scenes(finder: Finder, paths: Iterable[Path], side: int) -> Iterator[Face]:

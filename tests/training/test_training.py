@@ -6,12 +6,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import spearmanr
 
 import bestshot
 from bestshot.detection.stills import cropped_face
 from bestshot.identity.recogniser import Recogniser
 from bestshot.inference.manifest import MANIFEST
 from bestshot.pipeline.models import load_models
+from bestshot.quality.ranker import Ranker
 from bestshot.training import degrade, fit, loop
 from bestshot.training.bundles import Bundles, augment
 from bestshot.training.collect import Collector
@@ -100,12 +102,10 @@ def test_training_from_nothing_on_tracks(cli, clip, crops):
     assert cli("eval", crops, "--json", "--model", crops / "own.onnx").records[0]["pair_accuracy"] > 0.8
     assert {shot.first_seen < 2 for shot in bestshot.select(clip, model=crops / "own.onnx")} == {True, False}
     face = cv2.imread(str(crops / "0-0.png"), cv2.IMREAD_GRAYSCALE)
-    covered = face.copy()
-    covered[70:] = 128
-    changed = [face, degrade.defocus(face, 4), face // 8, covered]
+    changed = [face, degrade.defocus(face, 4), face // 8]
     models = load_models(bestshot.Settings(model=crops / "own.onnx"))
     landmarks = cropped_face(models.finder, face).landmarks_xy
-    plain, blurred, dark, hidden = (models.ranker.assess(each, landmarks, True)[0].attributes for each in changed)
+    plain, blurred, dark = (models.ranker.assess(each, landmarks, True)[0].attributes for each in changed)
     assert plain["sharpness"] > blurred["sharpness"] + 25 and plain["light"] > dark["light"] + 25
     assert plain["occlusion"] < 10 and abs(plain["yaw"]) < 15
 
@@ -124,22 +124,26 @@ def contrary(tmp_path_factory):
     network, path = RankerNetwork(), tmp_path_factory.mktemp("contrary") / "contrary.onnx"
     network.load_onnx(MANIFEST["ranker"].path())
     with torch.no_grad():
-        network.heads.weight[0] *= -0.0005
+        network.heads.weight[0] *= -1e-5
+        network.heads.bias[0] = network.offset[0] = 0
     export(network, path, face=True, appearance=True)
     return path
 
 
 @pytest.mark.parametrize("kind", ["identities", "footage"])
 def test_a_recogniser_labels_the_faces(cli, clip, crops, people, contrary, shared, kind):
-    def prefers_blur(model):
-        return cli("eval", crops, "--json", "--model", model).records[0]["pair_accuracy"]
-
-    data = (f"--{kind}", clip if kind == "footage" else people, "-o", crops / "own.onnx", "--steps", 25)
+    teacher, source = shared / "models" / "mbf_espressif.onnx", clip if kind == "footage" else people
+    data = (f"--{kind}", source, "-o", crops / "own.onnx", "--steps", 25)
     assert cli("train", *data).status == 2
-    assert (
-        cli("train", *data, "--start", contrary, "--recogniser", shared / "models" / "mbf_espressif.onnx").status == 0
-    )
-    assert prefers_blur(contrary) > 0.7 and prefers_blur(crops / "own.onnx") < 0.3
+    assert cli("train", *data, "--start", contrary, "--recogniser", teacher).status == 0
+    collector = Collector(bestshot.Settings(), Recogniser(teacher), 1)
+    faces = collector.footage(clip) if kind == "footage" else collector.identities(people, False)
+    scores = [
+        Ranker(model).network(np.float32(faces.pixels[:, None]))["scores"][:, 0]
+        for model in (contrary, crops / "own.onnx")
+    ]
+    before, after = (spearmanr(each, faces.utility, nan_policy="omit").statistic for each in scores)
+    assert before < -0.3 and after > 0.3
 
 
 def test_the_recognisers_margin_reaches_the_loss(people, shared):
