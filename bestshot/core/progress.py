@@ -1,12 +1,9 @@
 """Progress bars, on stderr and only on a terminal."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def progress(items: Iterable[T], title: str, unit: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], title: str, unit: str, total: int | None = None) -> Iterable[T]:
     return tqdm(items, title, total, unit=unit, disable=None, leave=False, delay=0.5, dynamic_ncols=True)
