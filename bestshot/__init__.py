@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from bestshot.config.settings import Settings
     from bestshot.core.errors import BestshotError, OutputError, SettingsError, SourceError
     from bestshot.detection.detections import Detections
+    from bestshot.pipeline.photos import Face, embed, score
     from bestshot.pipeline.result import Result
     from bestshot.pipeline.select import select
     from bestshot.pipeline.selector import Selector
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BestshotError",
     "Detections",
+    "Face",
     "Frame",
     "OutputError",
     "Picture",
@@ -25,11 +27,16 @@ __all__ = [
     "SettingsError",
     "Shot",
     "SourceError",
+    "embed",
+    "score",
     "select",
 ]
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
+    "embed": "pipeline.photos",
+    "score": "pipeline.photos",
+    "Face": "pipeline.photos",
     "select": "pipeline.select",
     "Detections": "detection.detections",
     "Frame": "video.frame",

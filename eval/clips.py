@@ -57,7 +57,7 @@ def variant(work: Path, name: str, options: str) -> Path:
     return _made(work / f"{name}.mp4", "-ss", 9, "-t", 10, "-i", crowd.clip(), *_CAMERA.split(), *options.split())
 
 
-def _placed(shot: dict[str, Any]) -> tuple[int, int, Array]:
+def placed(shot: dict[str, Any]) -> tuple[int, int, Array]:
     """Which pass of the crowd a shot of a 1080p clip is from, and its frame and box in `crowd.mp4`."""
     return *divmod(shot["frame"], crowd.FRAMES), (np.array(shot["box"]) - (240, 0, 0, 0)) / 1.8
 
@@ -65,7 +65,7 @@ def _placed(shot: dict[str, Any]) -> tuple[int, int, Array]:
 def people(shots: Iterable[dict[str, Any]]) -> tuple[int, int]:
     """People found and surplus shots, added up over the passes."""
     passes: dict[int, list[tuple[int, Array]]] = {}
-    for number, frame, box in map(_placed, shots):
+    for number, frame, box in map(placed, shots):
         passes.setdefault(number, []).append((frame, box))
     found, surplus = np.sum([(0, 0), *map(crowd.count, passes.values())], axis=0)
     return int(found), int(surplus)
@@ -75,7 +75,7 @@ def quality(shots: list[dict[str, Any]]) -> tuple[float, float]:
     """The mean of all shots, and of each labelled person's best, which surplus shots and reflections cannot sway."""
     labels, best = crowd.truth(), {}
     for shot in sorted(shots, key=lambda shot: shot["quality"]):
-        number, frame, box = _placed(shot)
+        number, frame, box = placed(shot)
         if (person := crowd.owner(labels, frame, box)) is not None:
             best[number, person] = shot["quality"]
     return fmean(shot["quality"] for shot in shots), fmean(best.values())

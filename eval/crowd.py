@@ -36,6 +36,8 @@ COPIES = {
     "grey": Copy("hue=s=0"),
     "1080p": Copy("scale=1440:1080", lambda frame, box: (frame, box / 1.8)),
     "5 fps": Copy("select=not(mod(n\\,6))", lambda frame, box: (6 * frame, box)),
+    "2 fps": Copy("select=not(mod(n\\,15))", lambda frame, box: (15 * frame, box)),
+    "1 fps": Copy("select=not(mod(n\\,30))", lambda frame, box: (30 * frame, box)),
     "night": Copy("hue=s=0,lutyuv=y=16+val*0.35,noise=c0s=7:c0f=t"),
     "shaking": Copy(
         "pad=960:720:80:60:gray,crop=880:660:40+trunc(20*sin(n/3))*2:30+trunc(15*sin(n/2.3))*2",
@@ -66,12 +68,17 @@ def owner(labels: Array, frame: int, box_xywh: Array) -> int | None:
     return int(near[overlap.argmax(), 1]) if (overlap >= 0.3).any() else None
 
 
+def is_reflection(box_xywh: Array) -> bool:
+    """For a shot that is nobody's: whether it is in the door's glass."""
+    return bool(box_xywh[0] < _REFLECTIONS_LEFT_OF)
+
+
 def count(shots: Iterable[tuple[int, Array]]) -> tuple[int, int]:
     """People found, and surplus shots. Unmatched shots on the left are reflections in the door, and don't count."""
     labels = truth()
-    owners = [(owner(labels, frame, box), box[0]) for frame, box in shots]
+    owners = [(owner(labels, frame, box), box) for frame, box in shots]
     people = len({person for person, _ in owners} - {None})
-    return people, sum(person is not None or float(x) >= _REFLECTIONS_LEFT_OF for person, x in owners) - people
+    return people, sum(person is not None or not is_reflection(box) for person, box in owners) - people
 
 
 def copies(settings: bestshot.Settings) -> Iterator[list[object]]:

@@ -25,7 +25,7 @@ from bestshot.evaluation import discard
 from bestshot.evaluation.dataset import read_tracks
 from bestshot.evaluation.identities import named_faces
 from bestshot.evaluation.tracks import evaluate, score_crops
-from bestshot.identity.recogniser import Recogniser
+from bestshot.identity.recogniser import ArcFace, Recogniser
 from bestshot.inference.runtime import Network
 from bestshot.pipeline.models import load_models
 from bestshot.quality import regions
@@ -49,7 +49,7 @@ class Benchmark:
 
     @cached_property
     def _judge(self) -> Recogniser:
-        return Recogniser(sets.shared() / "models" / "edgeface_xs.onnx")
+        return ArcFace(sets.shared() / "models" / "edgeface_xs.onnx")
 
     def _peers(self, aligned: Image) -> dict[str, float]:
         rgb = teachers.signed(aligned)[None, ..., ::-1].transpose(0, 3, 1, 2)

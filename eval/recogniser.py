@@ -31,8 +31,6 @@ from models import sets, teachers
 from models.recogniser.faces import central_face
 from models.recogniser.network import SIDE, WINDOW
 
-_RATES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-
 
 @dataclass(frozen=True)
 class Face:
@@ -156,21 +154,6 @@ class Benchmark:
             ),
         )
 
-    def thresholds(self) -> None:
-        """From training people, so that the test sets stay unused. The teacher's embeddings were their only labels."""
-        lfw = self._faces((p for p in sets.lfw(self._sets, held_out=False) if p.stem.endswith("_0001")), cropped=False)
-        samples = {
-            "LFW": lfw,
-            "LFW, 40 px wide in H.264": [filmed(face, 40) for face in lfw],
-            "LFW, 24 px wide in H.264": [filmed(face, 24) for face in lfw],
-            "FairFace train": self._faces(list(sets.fairface(self._sets, "train"))[::8], cropped=True),
-        }
-        rows = []
-        for name, faces in samples.items():
-            cosines = self._cosines(faces)[np.triu_indices(len(faces), 1)]
-            rows.append([name, f"{len(cosines):,}", *np.quantile(cosines, 1 - np.array(_RATES)).tolist()])
-        table("The cosine that this share of strangers pass", ["Faces", "Pairs", *(f"{r:.0e}" for r in _RATES)], rows)
-
     def speed(self) -> None:
         pixels, times = np.random.default_rng(0).uniform(0, 255, (1, 1, SIDE, SIDE)).astype(np.float32), []
         for _ in range(1000):
@@ -181,7 +164,7 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = ["tracks", "lfw", "poses", "groups", "thresholds", "speed"]
+    parts = ["tracks", "lfw", "poses", "groups", "speed"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)

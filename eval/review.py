@@ -42,7 +42,7 @@ def fill(folder: Path) -> None:
             encoded.record.update({"id": str(number), "source": source, "quality": 100 * rng.random()})
             encoded.local_time = f"2026-05-01T{rng.integers(24):02}:{rng.integers(60):02}:00+00:00"
             store.sources.put(StoredSource(source, source, "{}"))
-            store.shots.add(source, encoded, 1)
+            store.shots.add(source, encoded)
 
 
 def slowest(url: str) -> str:

@@ -55,7 +55,7 @@ class RtspServer:
             process.wait()
         self._processes = []
 
-    def publish(self, clip: Path, path: str = "door", loop: bool = True) -> "subprocess.Popen[bytes]":
+    def publish(self, clip: Path, path: str = "door", loop: bool = True) -> subprocess.Popen[bytes]:
         """Send the clip at its own speed, as it is encoded."""
         source = ["-re", "-stream_loop", str(-int(loop)), "-i", str(clip), "-an", "-c", "copy"]
         target = ["-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{self.port}/{path}"]

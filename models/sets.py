@@ -120,6 +120,12 @@ def fairface(sets: Path, split: str) -> dict[Path, dict[str, str]]:
     return {path: labels[f"{split}/{path.name}"] for path in _images(sets / "fairface", f"{split}/*.jpg")}
 
 
+def london(sets: Path) -> list[tuple[Path, Path]]:
+    """Each person's neutral and smiling portrait. No network trains on them."""
+    neutral, smiling = (_images(sets / "london", f"{kind}_front/*.jpg") for kind in ("neutral", "smiling"))
+    return list(zip(neutral, smiling, strict=True))
+
+
 def fddb(sets: Path) -> list[Path]:
     """Every photo, labelled or not. Many show people of LFW."""
     return _images(sets / "fddb", "big/*.jpg")

@@ -3,14 +3,18 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 from hypothesis import settings
 
+import bestshot
 from bestshot.cli import main
+from eval import crowd
 from examples import demo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -90,3 +94,15 @@ def filled(cli, clip, out):
         == 0
     )
     return out
+
+
+@pytest.fixture(scope="session")
+def strangers(shared):
+    """A face of each of the crowd's 24 people, 120 px high with its margin."""
+    labels, faces = crowd.truth(), {}
+    with warnings.catch_warnings(action="ignore"):
+        for shot in sorted(bestshot.select(crowd.clip(), margin=0.2, scene=False), key=lambda shot: shot.quality):
+            faces[crowd.owner(labels, shot.frame, np.array(shot.box))] = cv2.resize(shot.face, (96, 120))
+    faces.pop(None, None)
+    assert len(faces) == 24
+    return list(faces.values())

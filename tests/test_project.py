@@ -21,7 +21,7 @@ def example(name, *arguments):
 
 
 def test_the_demo(tmp_path):
-    assert "Found 2 people" in example("demo.py", tmp_path) and len(stored(tmp_path / "shots")) == 2
+    assert "Found 2 visits" in example("demo.py", tmp_path) and len(stored(tmp_path / "shots")) == 2
 
 
 def test_the_own_loop_example(clip):
@@ -38,7 +38,7 @@ def test_the_main_job_opens_no_connection(clip, out):
     guard = "import sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and print(event))"
     program = f"{guard}; from bestshot.cli import main; main()"
     result = subprocess.run([sys.executable, "-c", program, "run", clip, "-o", out], capture_output=True, text=True)
-    assert "Found 2 people" in result.stdout and "socket." not in result.stdout.replace("socket.gethostname", "")
+    assert "Found 2 visits" in result.stdout and "socket." not in result.stdout.replace("socket.gethostname", "")
 
 
 def test_the_manual_has_every_setting_with_its_default():

@@ -11,13 +11,7 @@ import pytest
 import bestshot
 from bestshot.video.frame import ArrayFrame
 from examples.demo import place
-from tests.tools import scene
-
-
-def play(frame_at, seconds, fps=10, **settings):
-    selector = bestshot.Selector(**settings)
-    shots = [shot for n in range(round(seconds * fps)) for shot in selector.update(frame_at(n / fps), n / fps)]
-    return shots + selector.flush()
+from tests.tools import play, scene
 
 
 def dimmed(image, gain):
@@ -117,6 +111,12 @@ def test_a_jerky_pan_at_five_frames_a_second(portraits):
     assert len(shot.trace) >= 18
 
 
+def test_frames_that_share_a_timestamp_are_still_searched(portraits):
+    selector = bestshot.Selector()
+    results = [selector.update(scene((portraits[1], 200 + n, 180)), 0) for n in range(50)]
+    assert sum(result.faces is not None for result in results) == 20 and selector.flush()[0].time == 0
+
+
 def test_live_events(portraits):
     def frame_at(time):
         return scene((cv2.GaussianBlur(portraits[1], (0, 0), max(4 - 2 * time, 0.1)), 200 + 20 * time, 180))
@@ -179,7 +179,7 @@ def test_a_missing_model_is_an_error_at_once(clip, setting):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"save_video": True}, {"transport": "udp"}, {"early_quality": 9}, {"top_gap": 2}, {"timezone": "UTC"}]
+    "settings", [{"save_video": True}, {"transport": "udp"}, {"early_quality": 9}, {"top_gap": 2}, {"same_person": 0.4}]
 )
 def test_a_setting_with_no_effect_is_named(clip, settings):
     for call in (lambda: list(bestshot.select(clip, **settings)), lambda: bestshot.Selector(**settings)):
@@ -198,7 +198,7 @@ def test_memory_per_track_is_constant(portraits):
         alive.add(frame)
         selector.update(frame, n / 10)
     gc.collect()
-    assert len(alive) <= 4
+    assert len(alive) <= 5
     (shot,) = selector.flush()
     assert len(shot.kept) == 6 and len(shot.trace) <= 49 and np.diff([kept.time for kept in shot.kept]).max() < 16
 

@@ -11,8 +11,10 @@ import time
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 
+import bestshot
 from examples import demo
 
 
@@ -57,6 +59,20 @@ def scene(*people, size=(demo.WIDTH, demo.HEIGHT)):
     for person in people:
         demo.place(image, *person)
     return image
+
+
+def on_a_wall(face=None, x=270, y=120):
+    image = np.full((demo.HEIGHT, demo.WIDTH, 3), 80, np.uint8)
+    if face is not None:
+        image[y : y + face.shape[0], x : x + face.shape[1]] = face
+    return image
+
+
+def play(frame_at, seconds, fps=10, **settings):
+    """The shots of a scene that is given as a function of time."""
+    selector = bestshot.Selector(**settings)
+    shots = [shot for n in range(round(seconds * fps)) for shot in selector.update(frame_at(n / fps), n / fps)]
+    return shots + selector.flush()
 
 
 @contextmanager

@@ -48,7 +48,7 @@ class Recorded(BaseModel):
     sha256: str
 
     @classmethod
-    def of(cls, role: Role, own: Path | None = None) -> "Recorded":
+    def of(cls, role: Role, own: Path | None = None) -> Recorded:
         name = str(own.absolute()) if own else _DEFAULTS[role]
         return cls(
             role=role, name=name, sha256=_BACKBONES[name][0].sha256 if name in _BACKBONES else checksum(BUNDLED / name)

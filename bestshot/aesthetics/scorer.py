@@ -27,7 +27,7 @@ class Scorer(BaseModel, allow_inf_nan=False):
     _folder: Path = PrivateAttr(Path())
 
     @classmethod
-    def load(cls, path: Path) -> "Scorer":
+    def load(cls, path: Path) -> Scorer:
         try:
             scorer = cls.model_validate_json(read_text(path, limits.TABLE_BYTES, SettingsError))
         except ValidationError as error:

@@ -45,7 +45,7 @@ def _rating_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def _portraits(cropped: bool, keep_faceless: bool) -> "Portraits":
+def _portraits(cropped: bool, keep_faceless: bool) -> Portraits:
     from bestshot.aesthetics.ratings import Portraits
     from bestshot.detection.choose import load_detector
     from bestshot.detection.finder import Finder
@@ -53,7 +53,7 @@ def _portraits(cropped: bool, keep_faceless: bool) -> "Portraits":
     return Portraits(Finder(load_detector()), cropped, keep_faceless)
 
 
-def _read(table: Path, options: dict[str, Any]) -> tuple["Rated", list["Recorded"], int]:
+def _read(table: Path, options: dict[str, Any]) -> tuple[Rated, list[Recorded], int]:
     """The rated features, the extractors, and the exit status so far."""
     from bestshot.aesthetics.extractors import ROLES, Extractor, Recorded
     from bestshot.aesthetics.ratings import Faceless, read_ratings

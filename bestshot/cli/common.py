@@ -15,6 +15,7 @@ from bestshot.core.errors import OutputError
 
 PATH = click.Path(path_type=Path)
 NETWORK_SETTINGS = ("detector", "detector_model", "model", "device")
+PEOPLE_SETTINGS = ("recogniser", "false_match_rate", "same_person", "detector", "detector_model", "device")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON Lines on stdout.")
 cropped_option = click.option("--cropped", is_flag=True, help="Each image is one face, however tight or poor.")
 
@@ -76,7 +77,9 @@ def _flag(name: str, field: Any) -> click.Option:
     if get_origin(field.annotation) and all(isinstance(kind, str) for kind in kinds):
         metavar = "|".join(kinds)
     else:
-        metavar = "FILE" if Path in kinds else "N" if {int, float} & set(kinds) else "TEXT"
+        metavar = (
+            "DIR" if name == "known" else "FILE" if Path in kinds else "N" if {int, float} & set(kinds) else "TEXT"
+        )
     default = "" if field.default is None else f"  [default: {field.default}]"
     return click.Option([f"--{flag}"], metavar=metavar, help=field.description + default)
 

@@ -21,10 +21,14 @@ from bestshot.cli.common import (
 if TYPE_CHECKING:
     from bestshot.config.settings import Settings
 
+_VIDEO_SETTINGS = ("min_face", "follow_rate", "scan_rate", "max_gap", "agility", "min_quality", "fps", "detections")
 
-@click.command("eval", cls=SettingsCommand, settings=NETWORK_SETTINGS)
+
+@click.command("eval", cls=SettingsCommand, settings=(*NETWORK_SETTINGS, *_VIDEO_SETTINGS))
 @click.argument("dataset", type=PATH)
 @json_option
+@click.option("--truth", type=PATH, metavar="FILE", help="Measure a video against this MOTChallenge ground truth.")
+@click.option("--config", type=PATH, metavar="FILE", help="With --truth: settings, as YAML.")
 @click.option("--scores", type=PATH, metavar="CSV", help="Judge these scores (image,score) in place of the ranker's.")
 @click.option("--html", type=PATH, metavar="FILE", help="Write a page that shows the tracks that went wrong.")
 @click.option("--discard", type=PATH, metavar="ONNX", help="Measure what this recogniser gains as the worst images go.")
@@ -33,6 +37,8 @@ if TYPE_CHECKING:
 def command(
     dataset: Path,
     as_json: bool,
+    truth: Path | None,
+    config: Path | None,
     scores: Path | None,
     html: Path | None,
     discard: Path | None,
@@ -40,13 +46,21 @@ def command(
     cropped: bool,
     **flags: Any,
 ) -> int:
-    """Measure a ranker on labelled tracks.
+    """Measure a ranker on labelled tracks, or the whole pipeline on a video.
 
     DATASET is a folder with labels.csv (track,image,label), whose images are face crops. With --discard, it is a folder
-    of images for each person.
+    of images for each person. With --truth, it is a video or a folder of frames.
     """
     from bestshot.config.settings import Settings
 
+    if truth:
+        if scores or html or discard or plot or cropped:
+            raise click.UsageError("--truth goes without --scores, --html, --discard, --plot and --cropped.")
+        return _video(dataset, truth, config, given(flags), as_json)
+    if stray := given({"config": config} | {name: flags[name] for name in _VIDEO_SETTINGS}):
+        raise click.UsageError(f"--{next(iter(stray)).replace('_', '-')} has no effect without --truth.")
+    if dataset.is_file():
+        raise click.UsageError(f"{dataset} is a file. Give a data set's folder, or a video with --truth.")
     settings = Settings.checked(given(flags))
     if (discard and (scores or html)) or (plot and not discard):
         raise click.UsageError("--plot goes with --discard; --scores and --html go without it.")
@@ -58,7 +72,31 @@ def command(
     return 0
 
 
-def _tracks(dataset: Path, settings: "Settings", scores: Path | None, html: Path | None, as_json: bool) -> None:
+def _video(video: Path, truth: Path, config: Path | None, flags: dict[str, Any], as_json: bool) -> int:
+    from bestshot.config.site import load_site, only_settings
+    from bestshot.evaluation.visits import measure_video
+
+    verdict, problems = measure_video(video, truth, only_settings(load_site(config, flags)))
+    record = verdict.record()
+    if as_json:
+        print_json(record)
+        return fail_on(problems)
+    say(f"{record['people']:,} people in {record['visits']:,} visits; {record['shots']:,} shots", err=False)
+    details = {
+        "missed": [f"person {v.person} in frames {v.first_frame + 1} to {v.last_frame + 1}" for v in verdict.missed],
+        "merged": [f"people {' and '.join(map(str, people))}" for people in verdict.merged.values()],
+        "doubled": [f"person {person}" for person in verdict.doubled.values()],
+        "unmatched": [f"frame {frame + 1}" for frame in verdict.unmatched.values()],
+    }
+    for name, cases in details.items():
+        say(
+            f"{name.title():<10} {len(cases):>5,}  {'; '.join(cases[:10])}{'; …' * (len(cases) > 10)}".rstrip(),
+            err=False,
+        )
+    return fail_on(problems)
+
+
+def _tracks(dataset: Path, settings: Settings, scores: Path | None, html: Path | None, as_json: bool) -> None:
     from bestshot.evaluation.dataset import read_scores, read_tracks
     from bestshot.evaluation.report import write_mistakes
     from bestshot.evaluation.tracks import evaluate, score_crops
@@ -89,15 +127,15 @@ def _tracks(dataset: Path, settings: "Settings", scores: Path | None, html: Path
         write_mistakes(evaluation, html)
 
 
-def _discard(folder: Path, settings: "Settings", model: Path, cropped: bool, plot: Path | None, as_json: bool) -> int:
+def _discard(folder: Path, settings: Settings, model: Path, cropped: bool, plot: Path | None, as_json: bool) -> int:
     import numpy as np
 
     from bestshot.evaluation import discard
     from bestshot.evaluation.identities import identity_images, named_faces
-    from bestshot.identity.recogniser import Recogniser
+    from bestshot.identity.recogniser import ArcFace
     from bestshot.pipeline.models import load_models
 
-    models, recogniser = load_models(settings), Recogniser(model, settings.device)
+    models, recogniser = load_models(settings), ArcFace(model, settings.device)
     problems: list[str] = []
     faces = named_faces(models.finder, models.ranker, identity_images(folder, problems), cropped, problems)
     rows = [(recogniser(face.aligned), face.person, face.scored.assessment.quality) for face in faces]
@@ -106,7 +144,7 @@ def _discard(folder: Path, settings: "Settings", model: Path, cropped: bool, plo
     comparisons = discard.Comparisons(embeddings, people)
     curve = comparisons.curve(quality)
     if as_json:
-        weights = models.weights | {"recogniser": recogniser.label}
+        weights = models.weights | {"people": recogniser.weights.label}
         counts = {
             "images": len(rows),
             "genuine_pairs": comparisons.genuine_pairs,

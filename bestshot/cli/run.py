@@ -78,13 +78,14 @@ def command(
     cameras, unheard = {camera.name for camera, _ in sources.cameras}, threading.Event()
     stdout = sys.stdout
 
-    def show(record: "Record") -> None:
+    def show(record: Record) -> None:
         try:
             if as_json:
                 print_json(record, stdout)
             elif record["source"] in cameras and record["event"] == "final":
                 face = site.output / record["face"]
-                say(f"{record['recorded_at']}  {record['source']}  quality {record['quality']:.0f}  {face}", err=False)
+                line = f"{record['recorded_at']}  {record['source']}  quality {record['quality']:.0f}  {face}"
+                say(f"{line}  {record.get('name') or ''}".rstrip(), err=False)
         except BrokenPipeError:
             unheard.set()
             stop.set()

@@ -19,11 +19,12 @@ from bestshot.cli.common import (
 _WHY = "yaw {yaw:+3.0f}°  pitch {pitch:+3.0f}°  sharp {sharpness:3.0f}  light {light:3.0f}  hidden {occlusion:3.0f}%"
 
 
-@click.command("score", cls=SettingsCommand, settings=NETWORK_SETTINGS)
+@click.command("score", cls=SettingsCommand, settings=(*NETWORK_SETTINGS, "recogniser"))
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @cropped_option
+@click.option("--embedding", is_flag=True, help="Give each face's embedding too. It implies --json.")
 @json_option
-def command(paths: tuple[str, ...], cropped: bool, as_json: bool, **flags: Any) -> int:
+def command(paths: tuple[str, ...], cropped: bool, embedding: bool, as_json: bool, **flags: Any) -> int:
     """Score the largest face in each image, from 0 to 100.
 
     A PATH is an image, or a folder that is searched recursively.
@@ -32,26 +33,27 @@ def command(paths: tuple[str, ...], cropped: bool, as_json: bool, **flags: Any) 
     from bestshot.core.errors import SourceError
     from bestshot.core.progress import progress
     from bestshot.pipeline.models import load_models
-    from bestshot.quality.stills import score_files
-    from bestshot.video.images import find_images
+    from bestshot.pipeline.photos import describe
+    from bestshot.video.images import find_images, read_image
 
-    models = load_models(Settings.checked(given(flags)))
-    problems: list[str] = []
+    if flags["recogniser"] and not embedding:
+        raise click.UsageError("--recogniser has no effect without --embedding.")
+    models, problems = load_models(Settings.checked(given(flags))), list[str]()
     images = find_images(paths, problems)
     status = fail_on(problems)
-    results = score_files(models.finder, models.ranker, map(Path, progress(images, "scoring", "image")), cropped)
-    for path, result in zip(images, results, strict=True):
-        if isinstance(result, SourceError):
-            status = fail_on([str(result)])
-        elif result is None:
+    for path in progress(images, "scoring", "image"):
+        try:
+            face = describe(read_image(Path(path)), models, cropped, embedding)
+        except SourceError as error:
+            status = fail_on([str(error)])
+            continue
+        if face is None:
             say(f"{path}: no face found (--cropped scores it all the same)")
-            if as_json:
-                print_json({"path": path, "quality": None, "attributes": None, "box": None})
-        else:
-            quality, attributes = result.assessment.quality, result.assessment.attributes
-            if as_json:
-                box = result.face.box_xywh[0].round(1).tolist()
-                print_json({"path": path, "quality": quality, "attributes": attributes, "box": box})
-            else:
-                say(f"{quality:5.1f}  {_WHY.format_map(attributes)}  {path}", err=False)
+        if as_json or embedding:
+            record = (
+                face.record() if face else dict.fromkeys(["quality", "attributes", "box"] + ["embedding"] * embedding)
+            )
+            print_json({"path": path} | record)
+        elif face:
+            say(f"{face.quality:5.1f}  {_WHY.format_map(face.attributes)}  {path}", err=False)
     return status

@@ -50,7 +50,7 @@ def command(
     from bestshot.config.settings import Settings
     from bestshot.core.errors import require
     from bestshot.core.files import check_writable
-    from bestshot.identity.recogniser import Recogniser
+    from bestshot.identity.recogniser import ArcFace
     from bestshot.inference.manifest import MANIFEST
     from bestshot.quality.ranker import Ranker
 
@@ -67,7 +67,7 @@ def command(
     Ranker(start)
     check_writable(output)
     # Faces are prepared on the CPU, so that training on a GPU needs only PyTorch to have one.
-    collector = Collector(settings.changed({"device": "cpu"}), Recogniser(recogniser) if recogniser else None, seed)
+    collector = Collector(settings.changed({"device": "cpu"}), ArcFace(recogniser) if recogniser else None, seed)
     try:
         faces = collector.identities(path, cropped) if kind == "identities" else getattr(collector, kind)(path)
     finally:

@@ -47,7 +47,7 @@ class Address:
     """What the password may be: one such as 50%25 can be read as percent-encoded or as it stands."""
 
     @classmethod
-    def parse(cls, url: str, schemes: tuple[str, ...], password: str | None = None) -> "Address":
+    def parse(cls, url: str, schemes: tuple[str, ...], password: str | None = None) -> Address:
         text = from_environment(url.strip())
         parts = _WITHOUT_LOGIN.fullmatch(text) or _URL.fullmatch(text)
         if not parts or parts["scheme"].lower() not in schemes:

@@ -36,7 +36,9 @@ class ModelSettings(Section):
     rank_by: Path | None = None
     """A scorer from bestshot aesthetics fit, which chooses among each track's top frames."""
     recogniser: Path | None = None
-    """An ArcFace-style ONNX model, with which to group a person's repeat visits."""
+    """An ArcFace-style ONNX model for people and search, in place of the bundled one. With run, it implies people."""
+    known: Path | None = None
+    """A folder with a sub-folder of photos for each name. Shots of those people get their names."""
     device: Device = "cpu"
     """Where networks run and video is decoded."""
 
@@ -91,15 +93,19 @@ class ShotSettings(Section):
 class PeopleSettings(Section):
     """How visits are grouped into people."""
 
-    same_person: float = Field(default=0.55, gt=0, le=1)
-    """The recogniser's cosine from which two visits are one person's."""
+    people: bool = False
+    """Group visits into people. This stores an embedding of each, which is biometric data."""
+    false_match_rate: float = Field(default=0.001, ge=1e-9, le=0.5)
+    """How often a stranger may match anyone at all, with the bundled recogniser."""
+    same_person: float | None = Field(default=None, gt=0, le=1)
+    """The cosine from which two faces match, in place of that rate. The default is 0.55 for your own recogniser."""
 
 
 class FileSettings(Section):
     """How recordings are read and dated."""
 
     fps: float | None = Field(default=None, gt=0, le=1000)
-    """Files: the frame rate of a folder of frames or a raw stream. The default is the stream's own, or else 25."""
+    """Files: the frame rate of a raw stream, or of a folder of frames, whose images are otherwise snapshots."""
     start: datetime | None = None
     """Files: when the recording began, such as 2026-05-01T08:00:00+02:00."""
     name_time: str | None = None
@@ -181,3 +187,8 @@ class Settings(
     ModelSettings,
 ):
     """Every section, under flat names. Each stage is typed with the one section that it reads."""
+
+    @property
+    def groups_people(self) -> bool:
+        """A recogniser of the user's own implies it, unless they have said no."""
+        return self.people or bool(self.recogniser and "people" not in self.model_fields_set)

@@ -11,7 +11,7 @@ from bestshot.config.settings import Settings
 from bestshot.config.yaml_file import read_yaml
 from bestshot.core.errors import SettingsError
 
-_PATHS = {"output", "path", "model", "detector_model", "rank_by", "recogniser", "detections", "ca_file"}
+_PATHS = {"output", "path", "model", "detector_model", "rank_by", "recogniser", "known", "detections", "ca_file"}
 
 
 class Webhook(Section):
@@ -59,7 +59,9 @@ class Site(Settings):
 
 
 def only_settings(section: Settings) -> Settings:
-    return Settings.checked({name: getattr(section, name) for name in Settings.model_fields})
+    return Settings.checked(
+        {name: getattr(section, name) for name in Settings.model_fields.keys() & section.model_fields_set}
+    )
 
 
 def load_site(file: Path | None, flags: Mapping[str, Any]) -> Site:

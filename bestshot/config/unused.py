@@ -28,12 +28,18 @@ def warn_of_unused(settings: Settings, uses: set[Use]) -> None:
 def _reasons(settings: Settings, uses: set[Use]) -> dict[str, str]:
     rules: list[tuple[Iterable[str], object, str]] = [
         (["top_gap"], settings.top == 1, "top is 1"),
-        (["same_person"], not settings.recogniser, "visits are not grouped into people"),
+        (["false_match_rate"], settings.same_person, "same_person is given"),
+        (["false_match_rate"], settings.recogniser, "it is known only for the bundled recogniser; give same_person"),
+        (
+            ["same_person", "false_match_rate", "recogniser"],
+            not (settings.groups_people or settings.known),
+            "visits are neither grouped nor named",
+        ),
         (["name_time"], settings.start, "start is given"),
         (["scan_rate", "follow_rate"], settings.detections, "detections are given"),
         (["ca_file"], not settings.verify_tls, "verify_tls is off"),
         (FileSettings.model_fields.keys() - {"timezone"}, "file" not in uses, "no file is read"),
-        (["timezone"], "store" not in uses and not (settings.start or settings.name_time), "no time is read in it"),
+        (["timezone"], not uses & {"store", "file"}, "no time is read in it"),
         (TrackFileSettings.model_fields, "store" not in uses, "only bestshot run writes files"),
         (CameraSettings.model_fields, "camera" not in uses, "no camera is read"),
         (EventSettings.model_fields, "events" not in uses, "only final shots are given here"),

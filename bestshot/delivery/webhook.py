@@ -45,7 +45,7 @@ class WebhookReceiver:
         try:
             connection.request("POST", target, json.dumps({**record, **pictures}).encode(), headers | self._headers)
             status = connection.getresponse().status
-        except (BrokenPipeError, ConnectionResetError):  # a server may hang up on one event that it finds too large
+        except BrokenPipeError, ConnectionResetError:  # a server may hang up on one event that it finds too large
             raise Deferred(f"{address.authority} hung up") from None
         except (OSError, http.client.HTTPException) as error:
             raise Unreachable(

@@ -29,7 +29,7 @@ class Thumbnail:
         size = (max(width // self._step, 1), max(height // self._step, 1))
         self._pixels = cv2.blur(cv2.resize(grey, size, interpolation=cv2.INTER_NEAREST), (2, 2))
 
-    def changes_since(self, earlier: "Thumbnail") -> Array:
+    def changes_since(self, earlier: Thumbnail) -> Array:
         """Boxes in the frame around what differs, with room for a face that is only partly in them."""
         difference = cv2.absdiff(self._pixels, earlier._pixels)
         noise, contrast = float(np.median(difference[::4, ::4])), cv2.meanStdDev(self._pixels)[1].item()
@@ -44,7 +44,7 @@ class Thumbnail:
             boxes = np.array([whole])
         return np.asarray(boxes * np.tile(self.size_wh / self._pixels.shape[::-1], 2))
 
-    def camera_motion(self, earlier: "Thumbnail") -> CameraMotion | None:
+    def camera_motion(self, earlier: Thumbnail) -> CameraMotion | None:
         """None if the camera kept still."""
         if (earlier.size_wh != self.size_wh).any():
             return CameraMotion(self.size_wh / earlier.size_wh, np.zeros(2))

@@ -46,14 +46,14 @@ class Detections:
     def __len__(self) -> int:
         return len(self.box_xywh)
 
-    def __getitem__(self, rows: Array | list[int] | slice) -> "Detections":
+    def __getitem__(self, rows: Array | list[int] | slice) -> Detections:
         track = None if self.track is None else self.track[rows]
         return self.unchecked(self.box_xywh[rows], self.confidence[rows], self.landmarks_xy[rows], track)
 
     @classmethod
     def unchecked(
         cls, box_xywh: Array, confidence: Array, landmarks_xy: Array, track: Array | None = None
-    ) -> "Detections":
+    ) -> Detections:
         """From arrays that are known to fit: this runs several times for every face."""
         faces = cls.__new__(cls)
         faces.box_xywh, faces.confidence, faces.landmarks_xy, faces.track = box_xywh, confidence, landmarks_xy, track
@@ -63,7 +63,7 @@ class Detections:
         return f"Detections({self.box_xywh.round(1).tolist()}, confidence={self.confidence.round(2).tolist()})"
 
     @staticmethod
-    def join(parts: Sequence["Detections"]) -> "Detections":
+    def join(parts: Sequence[Detections]) -> Detections:
         parts = [part for part in parts if len(part)]
         if len(parts) < 2:
             return parts[0] if parts else NO_FACES
@@ -73,24 +73,24 @@ class Detections:
             np.concatenate([part.landmarks_xy for part in parts]),
         )
 
-    def placed(self, scale: float | Array, origin_xy: Array | tuple[float, float] = (0, 0)) -> "Detections":
+    def placed(self, scale: float | Array, origin_xy: Array | tuple[float, float] = (0, 0)) -> Detections:
         """The same faces in a picture where this one's pixels measure `scale` and its corner is at `origin_xy`."""
         box = self.box_xywh.reshape(-1, 2, 2) * scale
         box[:, 0] += origin_xy
         return self.unchecked(box.reshape(-1, 4), self.confidence, self.landmarks_xy * scale + origin_xy, self.track)
 
-    def mirrored(self, width: float) -> "Detections":
+    def mirrored(self, width: float) -> Detections:
         """The same faces in the mirror image of a picture of that width."""
         box = self.box_xywh.copy()
         box[:, 0] = width - box[:, 0] - box[:, 2]
         return self.unchecked(box, self.confidence, self.landmarks_xy[:, MIRRORED_LANDMARKS] * (-1, 1) + (width, 0))
 
-    def averaged(self, weights: Array | None = None) -> "Detections":
+    def averaged(self, weights: Array | None = None) -> Detections:
         """One face, from several detections of it."""
         columns = (self.box_xywh, self.confidence, self.landmarks_xy)
         return self.unchecked(*(np.average(column, 0, weights, keepdims=True) for column in columns))
 
-    def distinct(self) -> "Detections":
+    def distinct(self) -> Detections:
         """One box for each face, the most confident first."""
         if len(self) < 2:
             return self

@@ -15,6 +15,7 @@ _FULL_SCAN_RATE = 0.25
 """Whole-frame scans a second, which find the people who stand still."""
 _FULL_SCAN_SIDE = 720
 """A full scan sees a small frame at about this size, so that faces too small for a shot are at least counted."""
+_USUAL_SCALE = SCANNED_WIDTH / SearchSettings().min_face
 _SPARSE = 0.15
 """Frames further apart than this are all scanned: a face can outrun its window, and there is little to decode."""
 _WINDOW_DEVIATIONS = 7
@@ -54,11 +55,12 @@ class Search:
         self._scan_next = self._after_repeat = False
         self._previewed: tuple[float, Detections] | None = None
 
-    def wants(self, frame: Frame, time: float, tracking: bool) -> bool:
-        """Whether this frame is due for analysis."""
-        self._scan_next |= self._after_repeat or time - self._previous_time > _SPARSE
+    def wants(self, frame: Frame, time: float, tracking: bool, sudden: bool) -> bool:
+        """Whether this frame is due for analysis, as it always is after a `sudden` change."""
+        self._scan_next |= sudden or self._after_repeat or time - self._previous_time > _SPARSE
         self._previous_time, self._after_repeat = time, frame.repeated
-        return self._previewed is not None or (self._follows.take(time) and (tracking or self._scan_is_due(time)))
+        due = self._follows.take(time) and (tracking or self._scan_is_due(time))
+        return due or sudden or self._previewed is not None
 
     def camera_motion(self, frame: Frame, tracking: bool) -> CameraMotion | None:
         """Since the last frame that was analysed. It is measured only while there are tracks to move."""
@@ -83,9 +85,9 @@ class Search:
         # The first faces are verified twice, as they would be if they had shown in a preview.
         return self._finder.verify(image, faces) if not tracking and self.shows_a_face(faces) else faces
 
-    def preview(self, frame: Frame, time: float) -> bool:
+    def preview(self, frame: Frame, time: float, sudden: bool) -> bool:
         """Whether a preview may show a face."""
-        if not self.wants(frame, time, tracking=False):
+        if not self.wants(frame, time, False, sudden):
             return False
         self.camera_motion(frame, tracking=False)
         image = self._image(frame)
@@ -114,7 +116,13 @@ class Search:
         before, self._scanned, self._scan_next = self._scanned, self._latest, False
         self._scans.take(time)
         scale = SCANNED_WIDTH / self._min_face
+        # A blurred face shows best when it is small, so a finer scan adds to the usual one and does not replace it.
+        coarser = [_USUAL_SCALE] * (scale > _USUAL_SCALE)
         if self._full_scans.take(time) or before is None:
-            return self._finder.scan(image, max(scale, min(_FULL_SCAN_SIDE / max(image.shape), 1.5)))
-        changes: Array = np.rint(self._latest.changes_since(before))
-        return Detections.join([self._finder.scan(image, scale, box) for box in changes])
+            least = min(_FULL_SCAN_SIDE / max(image.shape), 1.5)
+            scales = sorted({max(each, least) for each in (scale, *coarser)})
+            found = [self._finder.scan(image, each) for each in scales]
+        else:
+            changes: Array = np.rint(self._latest.changes_since(before))
+            found = [self._finder.scan(image, each, box) for box in changes for each in (*coarser, scale)]
+        return Detections.join(found).distinct() if coarser else Detections.join(found)

@@ -14,7 +14,21 @@ _SCANNED_SIDES = (320, 1280)
 
 
 def largest_face(finder: Finder, image: Image) -> Detections:
-    """The largest face in a photo, or none. A finer search is made only if a coarse one finds nothing."""
+    """The largest face in a photo, or none."""
+    return _by_size(finder, image)[:1]
+
+
+def faces_in(finder: Finder, image: Image) -> Detections:
+    """The faces in a photo, the largest first. It may also be one face that is cropped too tightly for a search."""
+    faces = _by_size(finder, image)
+    if not len(faces):
+        faces = cropped_face(finder, image)
+        return faces[faces.confidence >= finder.detector.threshold]
+    return faces
+
+
+def _by_size(finder: Finder, image: Image) -> Detections:
+    """A finer search is made only if a coarse one finds nothing."""
     pixels = _for_detector(finder, image)
     for side in _SCANNED_SIDES:
         scale = min(side / max(image.shape[:2]), 1.5)
@@ -22,7 +36,7 @@ def largest_face(finder: Finder, image: Image) -> Detections:
         faces = faces[faces.confidence >= 0.8 * finder.detector.threshold]
         if len(faces) or scale == 1.5:
             break
-    return faces[np.argsort(-areas(faces.box_xywh))[:1]]
+    return faces[np.argsort(-areas(faces.box_xywh))]
 
 
 def cropped_face(finder: Finder, image: Image) -> Detections:

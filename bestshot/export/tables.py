@@ -10,7 +10,7 @@ from bestshot.store.records import Record
 
 COLUMNS = (
     "id event revision source frame time first_seen last_seen recorded_at x y width height quality yaw pitch roll "
-    "sharpness light occlusion occluded face scene aligned person segment segment_time"
+    "sharpness light occlusion occluded face scene aligned person segment segment_time name track"
 ).split()
 
 

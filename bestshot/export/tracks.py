@@ -29,10 +29,8 @@ class TrackLog:
         """Frame, track, box, confidence and quality. Frames that were not analysed are interpolated."""
         visits: dict[Track, list[list[float]]] = {}
         for track, observations in self._observations.items():
-            while track.part_of:
-                track = track.part_of
-            if track.confirmed:
-                visits.setdefault(track, []).extend(observations)
+            if track.whole().confirmed:
+                visits.setdefault(track.whole(), []).extend(observations)
         rows = [np.empty((0, 8))]
         for number, observations in enumerate(visits.values(), 1):
             known = np.array(sorted(observations))

@@ -57,7 +57,11 @@ class Weights(BaseModel, frozen=True, extra="forbid"):
         """What results record."""
         return _label(self.file, self.sha256)
 
-    def resolve(self, own: Path | None = None) -> tuple[Path, "Weights"]:
+    @property
+    def fingerprint(self) -> str:
+        return self.sha256[:16]
+
+    def resolve(self, own: Path | None = None) -> tuple[Path, Weights]:
         """The verified file, or else the user's `own` in its place; and the description of that file."""
         if own is None:
             return self.path(), self

@@ -47,6 +47,7 @@ class Network:
         self._input = self._session.get_inputs()[0].name
         self.input_shape: list[int | str | None] = self._session.get_inputs()[0].shape
         self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
+        self.output_shapes: list[list[int | str | None]] = [output.shape for output in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def __call__(self, batch: Array) -> dict[str, Array]:

@@ -1,25 +1,28 @@
 """What is kept of one track, in constant memory: its best frames, and an even sample of the rest."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from bestshot.core.arrays import Array
+from bestshot.identity.embedding import Face
 from bestshot.quality.ranker import Assessment
 from bestshot.video.frame import Frame
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
     """A face in a frame that may become a shot."""
 
+    id: str
+    """That of a visit which began with it."""
     frame: Frame
     index: int
     time: float
     box_xywh: Array
     landmarks_xy: Array
     assessment: Assessment
+    face: Face
+    verified: bool
+    """Whether the recogniser has seen it."""
 
     @property
     def quality(self) -> float:
@@ -43,7 +46,7 @@ class Best:
             self.candidates = sorted([*apart, candidate], key=lambda kept: -kept.quality)[: self._count]
 
 
-class EvenSample(Generic[T]):
+class EvenSample[T]:
     """Up to `count` items spread over a stream of any length, with its first and its last."""
 
     def __init__(self, count: int) -> None:
@@ -55,7 +58,7 @@ class EvenSample(Generic[T]):
         if len(self.items) > 2 * self._count:
             self.items = self.thinned()
 
-    def merge(self, other: "EvenSample[T]") -> None:
+    def merge(self, other: EvenSample[T]) -> None:
         self.items = sorted(self.items + other.items, key=lambda timed: timed[0])
 
     def thinned(self) -> list[tuple[float, T]]:

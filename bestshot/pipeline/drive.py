@@ -6,6 +6,7 @@ from dataclasses import replace
 from bestshot.config.settings import Settings
 from bestshot.detection.detections import NO_FACES, Detections
 from bestshot.detection.mot import read_mot
+from bestshot.identity.grouping import Grouping
 from bestshot.pipeline.models import load_models
 from bestshot.pipeline.result import Result
 from bestshot.pipeline.selector import Selector
@@ -25,10 +26,11 @@ def drive(source: Source, selector: Selector, given: Mapping[int, Detections] | 
     yield _dated(selector.flush(), source)
 
 
-def drive_recording(reader: Reader, key: str, settings: Settings) -> Iterator[Result]:
+def drive_recording(reader: Reader, key: str, settings: Settings, grouping: Grouping | None = None) -> Iterator[Result]:
     """What goes wrong on the way is left in `reader.problems`."""
     given = read_mot(settings.detections) if settings.detections else None
-    yield from drive(reader, Selector(settings, source=reader.name, key=key, models=load_models(settings)), given)
+    selector = Selector(settings, source=reader.name, key=key, models=load_models(settings), grouping=grouping)
+    yield from drive(reader, selector, given)
     if given and max(given) >= reader.frames_read:
         reader.problems.append(
             f"{settings.detections}: has boxes up to frame {max(given) + 1}, but {reader.name} "

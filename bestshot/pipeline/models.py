@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from bestshot.config.settings import ModelSettings
+from bestshot.config.settings import ModelSettings, Settings
 from bestshot.core.arrays import Array, Image
 from bestshot.detection.choose import load_detector
 from bestshot.detection.finder import Finder
-from bestshot.identity.recogniser import Recogniser
+from bestshot.identity.grouping import Grouping
+from bestshot.identity.known import KnownPeople
+from bestshot.identity.recogniser import ArcFace, BundledRecogniser, Recogniser
+from bestshot.identity.threshold import Threshold
 from bestshot.inference.manifest import label_of
 from bestshot.quality.ranker import Ranker
 
@@ -24,28 +27,47 @@ class Models:
     finder: Finder
     ranker: Ranker
     taste: Taste | None
-    recogniser: Recogniser | None
+    verifier: BundledRecogniser
+    """The tracker's recogniser."""
+    recogniser: Recogniser
+    """That for people, names and search."""
+    known: KnownPeople | None
     weights: dict[str, str]
     """The file and the checksum of each, by its role."""
 
 
 def load_models(settings: ModelSettings) -> Models:
     chosen = {name: getattr(settings, name) for name in ModelSettings.model_fields}
-    versions = tuple(file.stat().st_mtime_ns for file in chosen.values() if isinstance(file, Path) and file.exists())
-    return _load(ModelSettings(**chosen), versions)
+    paths = [path for path in chosen.values() if isinstance(path, Path)]
+    # A photo that is added or removed changes its folder's time.
+    paths += settings.known.glob("*") if settings.known else []
+    return _load(ModelSettings(**chosen), tuple(path.stat().st_mtime_ns for path in paths if path.exists()))
+
+
+def threshold_for(settings: Settings) -> Threshold:
+    return Threshold(load_models(settings).recogniser.weights, settings)
+
+
+def grouping_for(settings: Settings) -> Grouping | None:
+    return Grouping(threshold_for(settings)) if settings.groups_people else None
 
 
 @lru_cache(maxsize=8)
 def _load(settings: ModelSettings, _versions: tuple[int, ...]) -> Models:
-    detector = load_detector(settings.detector, settings.detector_model, settings.device)
-    ranker, taste, recogniser = Ranker(settings.model, settings.device), None, None
-    weights = {"detector": detector.weights.label, "ranker": ranker.weights.label}
+    finder = Finder(load_detector(settings.detector, settings.detector_model, settings.device))
+    ranker, verifier, taste = Ranker(settings.model, settings.device), BundledRecogniser(settings.device), None
+    recogniser = ArcFace(settings.recogniser, settings.device) if settings.recogniser else verifier
+    weights = {
+        "detector": finder.detector.weights.label,
+        "ranker": ranker.weights.label,
+        "recogniser": verifier.weights.label,
+    }
+    if settings.recogniser:
+        weights["people"] = recogniser.weights.label
     if settings.rank_by:
         from bestshot.aesthetics.scorer import Scorer
 
         taste = Scorer.load(settings.rank_by).for_faces(settings.device)
         weights["taste"] = label_of(settings.rank_by)
-    if settings.recogniser:
-        recogniser = Recogniser(settings.recogniser, settings.device)
-        weights["recogniser"] = recogniser.label
-    return Models(Finder(detector), ranker, taste, recogniser, weights)
+    known = KnownPeople(settings.known, finder, recogniser) if settings.known else None
+    return Models(finder, ranker, taste, verifier, recogniser, known, weights)

@@ -8,7 +8,7 @@ from bestshot.core.arrays import Array
 from bestshot.pipeline.shot import Shot
 from bestshot.tracking.track import Track
 
-Cause = Literal["too_small", "outside_zones", "damaged_frames", "low_quality"]
+Cause = Literal["too_small", "outside_zones", "damaged_frames", "low_quality", "glimpsed", "picture"]
 """Why a visit got no shot."""
 
 

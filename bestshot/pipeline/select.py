@@ -3,6 +3,7 @@
 import os
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,13 +11,23 @@ from bestshot.config.addresses import Address, redact
 from bestshot.config.settings import Settings
 from bestshot.config.unused import warn_of_unused
 from bestshot.core.errors import SourceError
+from bestshot.identity.grouping import Grouping
 from bestshot.pipeline.drive import drive, drive_recording
-from bestshot.pipeline.models import load_models
+from bestshot.pipeline.models import grouping_for, load_models
+from bestshot.pipeline.result import Cause
 from bestshot.pipeline.selector import Selector
 from bestshot.pipeline.shot import Shot
 from bestshot.video.camera import Camera, camera_address, is_camera
 from bestshot.video.discover import discover
 from bestshot.video.recording import Reader
+
+_WARNINGS: dict[Cause, str] = {
+    "too_small": "were narrower than min_face",
+    "damaged_frames": "were seen only in damaged frames",
+    "glimpsed": "were too faint and brief to be sure of",
+    "picture": "were taken for a picture that already has a shot",
+}
+"""The causes that the caller did not ask for."""
 
 
 def select(source: str | os.PathLike[str], settings: Settings | None = None, **overrides: Any) -> Iterator[Shot]:
@@ -35,7 +46,8 @@ def select(source: str | os.PathLike[str], settings: Settings | None = None, **o
 
 
 def _from_camera(address: Address | str, settings: Settings) -> Iterator[Shot]:
-    stop, selector = threading.Event(), Selector(settings, source=str(address), models=load_models(settings))
+    stop = threading.Event()
+    selector = Selector(settings, source=str(address), models=load_models(settings), grouping=grouping_for(settings))
     try:
         for result in drive(Camera(str(address), address, settings, stop), selector):
             yield from result.drain()
@@ -45,13 +57,13 @@ def _from_camera(address: Address | str, settings: Settings) -> Iterator[Shot]:
 
 def _from_files(path: str, settings: Settings) -> Iterator[Shot]:
     found = discover(path, settings.join)
-    problems, done = found.problems, set()
+    problems, done, grouping = found.problems, set(), grouping_for(settings)
     for recording in found.recordings:
         reader = Reader(recording, settings)
         try:
             key = recording.key()
             if key not in done:
-                yield from _from_recording(reader, key, settings)
+                yield from _from_recording(reader, key, settings, grouping)
                 done.add(key)
                 problems += reader.problems
         except SourceError as error:
@@ -60,10 +72,13 @@ def _from_files(path: str, settings: Settings) -> Iterator[Shot]:
         raise SourceError("; ".join(map(redact, problems)))
 
 
-def _from_recording(reader: Reader, key: str, settings: Settings) -> Iterator[Shot]:
-    small = 0
-    for result in drive_recording(reader, key, settings):
-        small += result.passed_over.count("too_small")
+def _from_recording(reader: Reader, key: str, settings: Settings, grouping: Grouping | None) -> Iterator[Shot]:
+    passed_over = Counter[Cause]()
+    for result in drive_recording(reader, key, settings, grouping):
+        passed_over.update(result.passed_over)
         yield from result.drain()
-    for note in reader.notes + [f"{reader.name}: {small} faces were narrower than min_face"] * bool(small):
+    notes = [
+        f"{reader.name}: {passed_over[cause]} faces {why}" for cause, why in _WARNINGS.items() if passed_over[cause]
+    ]
+    for note in reader.notes + notes:
         warnings.warn(note, stacklevel=3)

@@ -1,28 +1,31 @@
 """The whole pipeline, with no I/O: frames in, shots out.
 
 scan for new faces ─┐
-follow known faces ─┴→ rank → track → keep each visit's best
+follow known faces ─┴→ rank → track → keep each visit's best → verify the finalists
 """
 
 import math
 import uuid
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bestshot.config.settings import Settings
 from bestshot.config.unused import warn_of_unused
-from bestshot.core.arrays import Array, Image
+from bestshot.core.arrays import Image
 from bestshot.detection.detections import Detections
+from bestshot.detection.jumps import Jumps
 from bestshot.detection.search import Search
+from bestshot.identity.grouping import Grouping, Span
 from bestshot.pipeline import zones
 from bestshot.pipeline.candidates import Candidate
 from bestshot.pipeline.clock import Clock
-from bestshot.pipeline.models import Models, load_models
-from bestshot.pipeline.result import Result, TrackedFace
+from bestshot.pipeline.models import Models, grouping_for, load_models
+from bestshot.pipeline.result import Cause, Result, TrackedFace
+from bestshot.pipeline.shot import Shot
 from bestshot.pipeline.visit import Visit
-from bestshot.quality.ranker import Assessment
 from bestshot.tracking.given import GivenTracker
 from bestshot.tracking.matching import MatchingTracker
 from bestshot.tracking.observation import observe
@@ -42,6 +45,7 @@ class Selector:
         key: begins each shot's `id`. The default is random.
         live: also give `early` and `update` shots while a person is still in view.
         models: the networks, from a caller that has read the settings itself. The default is those that they name.
+        grouping: from such a caller, the people so far, if final shots are to get a `person`.
         overrides: single settings, such as `min_face=24`.
     """
 
@@ -53,14 +57,16 @@ class Selector:
         key: str | None = None,
         live: bool = False,
         models: Models | None = None,
+        grouping: Grouping | None = None,
         **overrides: Any,
     ) -> None:
         self._settings = settings = (settings or Settings()).changed(overrides)
         if models is None:
             warn_of_unused(settings, {"events"} if live else set())
             models = load_models(settings)
+            grouping = grouping_for(settings)
         self._models, self._source, self._key, self._live = models, source, key or uuid.uuid4().hex[:12], live
-        self._clock = Clock()
+        self._clock, self._jumps, self._grouping = Clock(), Jumps(settings.min_face), grouping
         self._search = Search(models.finder, settings)
         self._parameters = Parameters(settings.max_gap, settings.agility)
         self._matching: Tracker = MatchingTracker(self._parameters)
@@ -76,14 +82,20 @@ class Selector:
         """Take the next frame, shown at `time` seconds. Give its `number` if some frames are left out."""
         frame, result = frame if isinstance(frame, Frame) else ArrayFrame(frame), Result()
         if frame.preview:
-            result.idle = not self._search.preview(frame, time)
+            self._static.inspect(frame, time, [], self._clock.start)
+            result.idle = not self._search.preview(frame, time, self._jumps.step(frame, self._clock.interval).sudden)
             return result
         self._clock.tick(time, number)
-        now, busy = self._clock.now, detections is not None
-        if busy or self._search.wants(frame, now, tracking=bool(self._visits)):
+        self._matching.skip(self._clock.skipped)
+        now, busy, step = self._clock.now, detections is not None, self._jumps.step(frame, self._clock.interval)
+        if step.jump:
+            self._matching.jump()
+        if busy or self._search.wants(frame, now, bool(self._visits), step.sudden):
             faces = self._find(frame, detections)
-            result.faces = self._track(frame, faces, trusted=detections is not None)
+            interval = self._parameters.jump if step.jump else self._clock.interval
+            result.faces = self._track(frame, faces, interval, trusted=detections is not None)
             self._rejoin(now)
+            self._static.inspect(frame, now, self._visits, self._clock.start)
             busy = busy or self._search.shows_a_face(faces)
         self._end(now, result)
         self._announce(now, result)
@@ -113,39 +125,44 @@ class Selector:
         expected = np.array([(*motion.position, motion.spread[0]) for motion in motions]).reshape(-1, 4)
         return self._search.find(frame, now, expected, tracking)
 
-    def _track(self, frame: Frame, faces: Detections, trusted: bool) -> list[TrackedFace]:
+    def _track(self, frame: Frame, faces: Detections, interval: float, trusted: bool) -> list[TrackedFace]:
         """Rank the faces, give each to its track, and offer it to that track's visit."""
-        tracker = self._matching if faces.track is None else self._given
+        tracker, clock = self._matching if faces.track is None else self._given, self._clock
         if not len(faces):
-            tracker.update([], self._clock.now)
+            tracker.update([], clock.now)
             return []
         size_wh, threshold = np.array(frame.grey.shape[::-1]), self._models.finder.detector.threshold
         assessments = self._models.ranker.assess(frame.grey, faces.landmarks_xy, limited_range=frame.limited_range)
-        observations = observe(faces, assessments, size_wh, None if trusted else threshold, self._parameters)
+        aligned = [self._models.verifier.face(frame.grey, each, frame.limited_range) for each in faces.landmarks_xy]
+        observations = observe(
+            faces, assessments, aligned, size_wh, None if trusted else threshold, interval, self._parameters
+        )
         in_zone, tracked = zones.allowed(self._settings.zones, faces, size_wh), []
-        for row, track in enumerate(tracker.update(observations, self._clock.now)):
+        for row, track in enumerate(tracker.update(observations, clock.now)):
             if track is None:
                 continue
-            visit, assessment, confidence = self._visit(track, row), assessments[row], float(faces.confidence[row])
-            visit.last_seen = self._clock.stamp
+            name, box, assessment = f"{self._key}-{clock.frame}-{row}", faces.box_xywh[row], assessments[row]
+            if track not in self._visits:
+                track.name = name
+                self._visits[track] = Visit(name, self._source, clock.stamp, track, self._settings, self._models)
+            self._visits[track].last_seen = clock.stamp
             if trusted or assessment.is_face:
-                visit.offer(
-                    self._candidate(frame, faces.box_xywh[row], faces.landmarks_xy[row], assessment), in_zone[row]
+                verified = track.verified_at == clock.now
+                candidate = Candidate(
+                    name,
+                    frame,
+                    clock.frame,
+                    clock.stamp,
+                    box,
+                    faces.landmarks_xy[row],
+                    assessment,
+                    aligned[row],
+                    verified,
                 )
-            if faces.track is not None or confidence >= threshold:
-                tracked.append(
-                    TrackedFace(track, self._clock.frame, faces.box_xywh[row], confidence, assessment.quality)
-                )
+                self._visits[track].offer(candidate, in_zone[row])
+            if faces.track is not None or faces.confidence[row] >= threshold:
+                tracked.append(TrackedFace(track, clock.frame, box, float(faces.confidence[row]), assessment.quality))
         return tracked
-
-    def _visit(self, track: Track, row: int) -> Visit:
-        if track not in self._visits:
-            name = f"{self._key}-{self._clock.frame}-{row}"
-            self._visits[track] = Visit(name, self._source, self._clock.stamp, self._settings, self._models)
-        return self._visits[track]
-
-    def _candidate(self, frame: Frame, box_xywh: Array, landmarks_xy: Array, assessment: Assessment) -> Candidate:
-        return Candidate(frame, self._clock.frame, self._clock.stamp, box_xywh, landmarks_xy, assessment)
 
     def _rejoin(self, now: float) -> None:
         for earlier, later in self._matching.rejoin(now):
@@ -153,15 +170,25 @@ class Selector:
 
     def _end(self, now: float, result: Result) -> None:
         for track in self._matching.expire(now) + self._given.expire(now):
-            visit = self._visits.pop(track)
-            if not track.confirmed or (self._static.repeats(track) and not track.announced):
-                continue
-            self._static.remember(track, self._clock.start)
-            if cause := visit.rejection:
-                result.passed_over.append(cause)
-                self.passed_over[cause] += 1
-            else:
-                result.append(visit.shot("final", now))
+            whole = self._visits.pop(track)
+            for visit in whole.split() if track.confirmed else [whole]:
+                cause = self._cause(track, visit)
+                if cause is None:
+                    result.append(self._with_person(visit.shot("final", now)))
+                elif track.evidence >= self._parameters.counted_evidence:
+                    result.passed_over.append(cause)
+                    self.passed_over[cause] += 1
+
+    def _cause(self, track: Track, visit: Visit) -> Cause | None:
+        """Why an ended visit gets no shot."""
+        if not track.announced and self._static.repeats(track):
+            return "picture"
+        return visit.rejection or (None if track.confirmed else "glimpsed")
+
+    def _with_person(self, shot: Shot) -> Shot:
+        if self._grouping is None or shot.embedding is None:
+            return shot
+        return replace(shot, person=self._grouping.add(Span(shot.id, shot.first_seen, shot.last_seen), shot.embedding))
 
     def _announce(self, now: float, result: Result) -> None:
         for track, visit in self._visits.items() if self._live else ():

@@ -33,6 +33,9 @@ class ShotRecord(PictureRecord):
     recorded_at: str | None
     size: list[int]
     landmarks: list[list[float]]
+    name: NotRequired[str | None]
+    person: NotRequired[str]
+    track: NotRequired[int]
     segment: NotRequired[str]
     segment_time: NotRequired[float]
 
@@ -104,7 +107,13 @@ class Shot(Picture):
     weights: dict[str, str] = field(repr=False)
     """The file and the checksum of each network that made it."""
     embedding: Array | None = field(repr=False)
-    """With `recogniser`, for a final shot: a unit vector."""
+    """With `people`, for a final shot: a unit vector."""
+    name: str | None
+    """With `known`: who it is, if that is beyond doubt."""
+    track: int | None
+    """The number that your own tracker gave."""
+    person: str | None = None
+    """With `people`, for a final shot: the `id` of this person's first visit."""
     recorded_at: datetime | None = None
     segment: tuple[str, float] | None = None
     """For joined segments: the file that holds the frame, and the time within it."""
@@ -126,7 +135,12 @@ class Shot(Picture):
             **super().record(),  # type: ignore[typeddict-item]
             "size": list(self.size),
             "landmarks": self.landmarks.round(1).tolist(),
+            "name": self.name,
         }
+        if self.person:
+            record["person"] = self.person
+        if self.track is not None:
+            record["track"] = self.track
         if self.segment:
             record["segment"], record["segment_time"] = self.segment[0], round(self.segment[1], 6)
         return record

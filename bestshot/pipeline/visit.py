@@ -5,13 +5,16 @@ from typing import Any
 
 from bestshot.config.settings import Settings
 from bestshot.core.align import alignment, warp
-from bestshot.core.arrays import Image
+from bestshot.core.arrays import Array, Image
 from bestshot.core.pixels import crop_bounds
+from bestshot.identity.embedding import unit
+from bestshot.identity.threshold import Threshold
 from bestshot.pipeline.candidates import Best, Candidate, EvenSample
 from bestshot.pipeline.models import Models
 from bestshot.pipeline.result import Cause
 from bestshot.pipeline.shot import Event, Picture, Scene, Shot
 from bestshot.pipeline.zones import blanked
+from bestshot.tracking.track import Track
 
 _TASTED = 5
 _TRACE_POINTS = 48
@@ -19,17 +22,19 @@ _UPDATE_INTERVAL = 0.5
 
 
 class Visit:
-    def __init__(self, id: str, source: str, time: float, settings: Settings, models: Models) -> None:
-        self.id, self._source, self._settings, self._models = id, source, settings, models
+    def __init__(self, id: str, source: str, time: float, track: Track, settings: Settings, models: Models) -> None:
+        self.id, self._source, self._track, self._settings, self._models = id, source, track, settings, models
         self.first_seen = self.last_seen = time
         self._cause: Cause = "too_small"
         """Why there is no candidate yet."""
         self._best = Best(settings.top, settings.top_gap)
         self._tasted = Best(_TASTED + settings.top - 1 if models.taste else 0, 0)
+        self._verified = Best(1, 0)
         self._trace: EvenSample[float] = EvenSample(_TRACE_POINTS)
         self._kept: EvenSample[Picture] = EvenSample(settings.keep_frames)
         self._sent: Candidate | None = None
         self._sent_at = self._wanted_since = time
+        self._threshold = Threshold(models.recogniser.weights, settings)
         self.revision = 0
 
     @property
@@ -59,20 +64,45 @@ class Visit:
         self._trace.add(candidate.time, candidate.quality)
         if self._settings.keep_frames:
             self._kept.add(candidate.time, Picture(**self._picture(candidate, self._image(candidate))))
-        for best in (self._best, self._tasted):
+        for best in [self._best, self._tasted] + [self._verified] * candidate.verified:
             if best.wants(candidate.quality, candidate.time):
                 best.add(replace(candidate, frame=candidate.frame.kept()))
 
-    def absorb(self, other: "Visit") -> None:
+    def absorb(self, other: Visit) -> None:
         """Take in another piece of the same visit."""
         if self.quality is None:
             self._cause, self._wanted_since = other._cause, other._wanted_since
         self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
-        for mine, theirs in ((self._best, other._best), (self._tasted, other._tasted)):
+        for mine, theirs in (
+            (self._best, other._best),
+            (self._tasted, other._tasted),
+            (self._verified, other._verified),
+        ):
             for candidate in theirs.candidates:
                 mine.add(candidate)
         self._trace.merge(other._trace)
         self._kept.merge(other._kept)
+
+    def split(self) -> list[Visit]:
+        """Verify the finalists. If the track has passed to someone else unnoticed, they get a visit of their own."""
+        strangers = [each for each in self._finalists() if not each.verified and self._is_stranger(each)]
+        if not (strangers and self._verified.candidates):
+            return [self]
+        for best in (self._best, self._tasted):
+            kept, best.candidates = best.candidates + self._verified.candidates, []
+            for candidate in {each.id: each for each in kept}.values():
+                if all(candidate.id != stranger.id for stranger in strangers):
+                    best.add(candidate)
+        first = max(strangers, key=lambda each: each.quality)
+        other = Visit(first.id, self._source, first.time, self._track, self._settings, self._models)
+        other._keep(first)
+        return [self, other]
+
+    def _finalists(self) -> list[Candidate]:
+        return list({each.id: each for each in self._tasted.candidates + self._best.candidates}.values())
+
+    def _is_stranger(self, candidate: Candidate) -> bool:
+        return bool(self._track.template) and self._track.is_stranger(candidate.face.embedding)
 
     def due_event(self, time: float) -> Event | None:
         """The event that is due while the person is still there."""
@@ -89,7 +119,8 @@ class Visit:
         chosen, *others = self._chosen() if event == "final" else self._best.candidates[:1]
         self._sent, self._sent_at, self.revision = chosen, time, self.revision + 1
         image = self._image(chosen)
-        recogniser = self._models.recogniser if event == "final" else None
+        grouped, known = self._settings.groups_people and event == "final", self._models.known
+        vector = self._embedding(chosen, image) if grouped or known else None
         trace = dict(self._trace.thinned()) | {chosen.time: chosen.quality}
         return Shot(
             **self._picture(chosen, image),
@@ -105,15 +136,24 @@ class Visit:
             kept=[picture for _, picture in self._kept.thinned()] if event == "final" else [],
             trace=sorted(trace.items()),
             weights=self._models.weights,
-            embedding=recogniser(warp(image, alignment(chosen.landmarks_xy))) if recogniser else None,
+            embedding=vector if grouped else None,
+            name=known.name_of(vector, self._threshold.among(len(known))) if known and vector is not None else None,
+            track=self._track.latest.number,
         )
+
+    def _embedding(self, chosen: Candidate, image: Image) -> Array:
+        """With the bundled recogniser, the track's other faces add to it."""
+        vector, template = self._models.recogniser.embed(image, chosen.landmarks_xy), self._track.template
+        if self._models.recogniser is not self._models.verifier or template is None:
+            return vector
+        stranger = self._track.is_stranger(replace(template.mean, vector=vector))
+        return vector if stranger else unit(vector + template.mean.vector)
 
     def _chosen(self) -> list[Candidate]:
         taste, settings = self._models.taste, self._settings
         if taste is None:
             return self._best.candidates
-        pool = {candidate.index: candidate for candidate in self._tasted.candidates + self._best.candidates}.values()
-        good = [candidate for candidate in pool if candidate.quality >= settings.min_quality]
+        good = [candidate for candidate in self._finalists() if candidate.quality >= settings.min_quality]
         chosen: list[Candidate] = []
         for candidate in sorted(good, key=lambda kept: -taste(self._image(kept), kept.box_xywh)):
             if all(abs(candidate.time - other.time) >= settings.top_gap for other in chosen):

@@ -66,7 +66,7 @@ class Cluster:
     def __exit__(self, *exception: object) -> None:
         self._ray.shutdown()
 
-    def work(self, job: Job, stop: threading.Event) -> Generator[Message, None, None]:
+    def work(self, job: Job, stop: threading.Event) -> Generator[Message]:
         ray, live = self._ray, isinstance(job.source, CameraSource)
         worker = self._worker(job)
         started = reusable = False

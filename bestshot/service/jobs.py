@@ -13,7 +13,7 @@ from bestshot.core.arrays import Array
 from bestshot.core.errors import SourceError
 from bestshot.export.tracks import TrackLog
 from bestshot.pipeline.drive import drive, drive_recording
-from bestshot.pipeline.models import load_models
+from bestshot.pipeline.models import load_models, threshold_for
 from bestshot.pipeline.selector import Selector
 from bestshot.pipeline.shot import Shot
 from bestshot.store.encode import encode
@@ -62,10 +62,10 @@ class WorkerLost(SourceError):
 
 
 Message = Begun | EncodedShot | Progress | CameraStatus | Tracks | Report
-Runner = Callable[[Job, threading.Event], Generator[Message, None, None]]
+Runner = Callable[[Job, threading.Event], Generator[Message]]
 
 
-def work(job: Job, stop: threading.Event) -> Generator[Message, None, None]:
+def work(job: Job, stop: threading.Event) -> Generator[Message]:
     """The messages begin with the weights, and end with a report, unless `stop` cuts a recording short."""
     yield Begun(load_models(job.settings).weights)
     yield from (
@@ -74,10 +74,13 @@ def work(job: Job, stop: threading.Event) -> Generator[Message, None, None]:
 
 
 def _encoded(job: Job, shot: Shot, folder: str) -> EncodedShot:
-    return encode(replace(shot, revision=shot.revision + job.generation), folder, job.settings.timezone)
+    encoded = encode(replace(shot, revision=shot.revision + job.generation), folder, job.settings.timezone)
+    if shot.embedding is not None:
+        encoded.identity = shot.embedding, threshold_for(job.settings)
+    return encoded
 
 
-def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator[Message, None, None]:
+def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator[Message]:
     reader, passed_over, pulsed = Reader(recording, job.settings, job.threads), Counter[str](), time.monotonic()
     tracks = TrackLog() if job.settings.save_tracks or job.settings.save_video else None
     for result in drive_recording(reader, job.key, job.settings):
@@ -95,7 +98,7 @@ def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator
     yield Report(reader.frames_read, reader.time, dict(passed_over), reader.problems, reader.notes)
 
 
-def _watch(job: Job, source: CameraSource, stop: threading.Event) -> Generator[Message, None, None]:
+def _watch(job: Job, source: CameraSource, stop: threading.Event) -> Generator[Message]:
     key = f"{job.key[:8]}{uuid.uuid4().hex[:10]}"
     selector = Selector(job.settings, source=source.name, key=key, live=True, models=load_models(job.settings))
     camera = Camera(source.name, source.address, job.settings, stop)

@@ -36,7 +36,7 @@ class _Collector:
         for kind, metrics in ((gauge, _GAUGES), (counter, _COUNTERS)):
             for field, (name, meaning) in metrics.items():
                 yield _family(kind, name, meaning, "source", {c.name: getattr(c.status, field) for c in cameras})
-        yield _family(counter, "shots", "Final shots", "source", {o.name: o.people for o in self._outcomes})
+        yield _family(counter, "shots", "Final shots", "source", {o.name: o.visits for o in self._outcomes})
         depths = {receiver: self._store.outbox.depth(receiver) for receiver in self._store.outbox.receivers}
         yield _family(gauge, "outbox_depth", "Events waiting", "receiver", {r: d.waiting for r, d in depths.items()})
         yield _family(

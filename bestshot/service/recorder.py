@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from bestshot.config.settings import Settings
+from bestshot.config.settings import PeopleSettings, Settings
 from bestshot.core.arrays import Image
 from bestshot.core.errors import OutputError, SourceError
 from bestshot.core.text import slug
 from bestshot.export.tracks import write_mot, write_video
 from bestshot.pipeline.zones import blanked
 from bestshot.service.jobs import Begun, CameraSource, Job, Message, Progress, Runner, Tracks, WorkerLost
+from bestshot.service.people import StoredFaces
 from bestshot.service.sources import camera_key
 from bestshot.store.records import EncodedShot, Record, Report, StoredSource
 from bestshot.store.store import Store
@@ -33,7 +35,9 @@ class Outcome:
     """What is known of one source, kept up to date while it runs."""
 
     name: str
-    people: int = 0
+    visits: int = 0
+    people: set[str] = field(default_factory=set)
+    """If visits are grouped."""
     done: float = 0.0
     report: Report = field(default_factory=Report)
     status: CameraStatus | None = None
@@ -44,6 +48,11 @@ class Outcome:
     finished: bool = False
     storing: bool = True
     """False while a camera's shots cannot be written."""
+
+    def count(self, record: Record) -> None:
+        self.visits += record["event"] == "final"
+        if "person" in record:
+            self.people.add(record["person"])
 
 
 @dataclass
@@ -82,7 +91,13 @@ class Recorder:
                 self._resume(known, source, job, messages, outcome)
         if not outcome.repeats:
             self._replaced.add(key)
-        outcome.people = store.shots.count(key)
+        if known and not replacing and (settings.groups_people or settings.known):  # they may have been stored without
+            faces = StoredFaces(store, settings)
+            faces.identify(store.shots.ids(key))
+            outcome.report.problems += faces.problems
+        outcome.visits = store.shots.count(key)
+        if settings.groups_people:
+            outcome.people = store.shots.people_of(key)
 
     def _resume(
         self, known: StoredSource | None, source: StoredSource, job: Job, messages: Iterator[Message], outcome: Outcome
@@ -93,7 +108,7 @@ class Recorder:
         self.store.sources.put(source)
         for shot in self._shots(job, messages, outcome):
             self._save(job, shot)
-            outcome.people += 1
+            outcome.visits += 1
         if outcome.finished:
             self.store.sources.put(replace(source, report=outcome.report))
 
@@ -106,7 +121,7 @@ class Recorder:
             self.store.images.write(job.key, shot.images)
             staged.append(replace(shot, images=dict.fromkeys(shot.images, b"")))
         if outcome.finished:
-            self.store.replace(replace(source, report=outcome.report), staged, job.settings.same_person)
+            self.store.replace(replace(source, report=outcome.report), staged)
             _remove_tracks(self.store.folder / _folder(known.name, known.key, known.generation))
             for shot in staged:
                 self.announce(shot.record)
@@ -147,16 +162,21 @@ class Recorder:
             while not outcome.finished and not self.stop.is_set():
                 with suppress(WorkerLost):
                     self._camera(job, outcome)
-            self._close_open_shots(key, outcome)
+            self._close_open_shots(job, outcome)
             outcome.finished = True
 
-    def _close_open_shots(self, key: str, outcome: Outcome) -> None:
-        for record in self.store.shots.close_open(key):
-            outcome.people += 1
-            self.announce(record)
+    def _close_open_shots(self, job: Job, outcome: Outcome) -> None:
+        """Make final the shots of people who were in view when a run ended abruptly."""
+        for stored in filter(None, map(self.store.shots.get, self.store.shots.ids(job.key, final=False))):
+            shot = EncodedShot(stored.record, stored.detail, {}, stored.local_time)
+            shot.record.update({"event": "final", "revision": shot.record["revision"] + 1})
+            if job.settings.groups_people:
+                StoredFaces(self.store, job.settings).add_identity(shot)
+            self._save(job, shot)
+            outcome.count(shot.record)
 
     def _camera(self, job: Job, outcome: Outcome) -> None:
-        self._close_open_shots(job.key, outcome)
+        self._close_open_shots(job, outcome)
         held: deque[EncodedShot] = deque()
         lost = 0
         for message in self.runner(job, self.stop):
@@ -175,7 +195,7 @@ class Recorder:
             try:
                 while held:
                     self._save(job, held[0])
-                    outcome.people += held.popleft().record["event"] == "final"
+                    outcome.count(held.popleft().record)
                     if not outcome.storing:
                         log.info("%s: shots are being stored again", outcome.name)
                     outcome.storing = True
@@ -194,14 +214,22 @@ class Recorder:
     def _save(self, job: Job, shot: EncodedShot) -> None:
         if not self.store.shots.holds(shot.record):
             self.store.images.write(job.key, shot.images)
-            self.store.shots.add(job.key, shot, job.settings.same_person)
+            self.store.shots.add(job.key, shot)
             self.announce(shot.record)
 
 
 def _difference(known: StoredSource, source: StoredSource) -> str | None:
-    if known.settings != source.settings:
+    """People and names can be added at any time, so their settings and their recogniser make none."""
+
+    def essential(values: dict[str, Any], others: set[str]) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if name not in others}
+
+    of_people = {"recogniser", "known", *PeopleSettings.model_fields}
+    if essential(json.loads(known.settings), of_people) != essential(json.loads(source.settings), of_people):
         return "settings"
-    return "weights" if known.weights not in (None, source.weights) else None
+    if known.weights and essential(known.weights, {"people"}) != essential(source.weights or {}, {"people"}):
+        return "weights"
+    return None
 
 
 def _folder(name: str, key: str, generation: int) -> str:

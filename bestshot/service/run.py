@@ -57,6 +57,9 @@ def run(
         store = stack.enter_context(
             Store(site.output, create=True, receivers=[receiver.name for receiver in receivers])
         )
+        for _, settings in sources.cameras:
+            if settings.groups_people:  # reading the vectors takes a moment, which a camera must not wait for
+                store.people.index(load_models(settings).recogniser.weights)
         runner: Runner = work
         if ray:
             from bestshot.service.cluster import Cluster
@@ -144,7 +147,7 @@ def _supervise(
                 for future in finished:
                     future.result()
                 bar.n = sum(outcome.done for outcome in files)
-                bar.set_description(f"{sum(outcome.people for outcome in result.outcomes)} people")
+                bar.set_description(f"{sum(outcome.visits for outcome in result.outcomes)} visits")
         except BaseException:
             recorder.stop.set()
             raise

@@ -12,6 +12,8 @@ _CAUSES = {
     "outside_zones": "seen only outside the zones",
     "damaged_frames": "seen only in damaged frames",
     "low_quality": "below --min-quality",
+    "glimpsed": "too faint and brief to be sure of",
+    "picture": "taken for a picture on the wall that already has a shot",
 }
 _NAMED = 20
 
@@ -28,10 +30,12 @@ def summary(sources: Sources, result: RunResult, folder: Path) -> list[str]:
             )
     if result.deleted:
         lines.append(f"Retention deleted {counted(result.deleted, 'old shot')}")
-    if any(outcome.report.frames or outcome.people or outcome.status for outcome in result.outcomes):
-        people = sum(outcome.people for outcome in result.outcomes if not outcome.repeats)
-        new = " new" if any(outcome.repeats for outcome in result.outcomes) else ""
-        lines.append(f"Found {people:,}{new} {'person' if people == 1 else 'people'}. The shots are in {folder}")
+    if any(outcome.report.frames or outcome.visits or outcome.status for outcome in result.outcomes):
+        fresh = [outcome for outcome in result.outcomes if not outcome.repeats]
+        visits = counted(sum(outcome.visits for outcome in fresh), "visit" if fresh == result.outcomes else "new visit")
+        lines.append(
+            f"Found {visits}{_by({p for outcome in fresh for p in outcome.people})}. The shots are in {folder}"
+        )
     return lines
 
 
@@ -44,11 +48,15 @@ def problems(sources: Sources, result: RunResult) -> list[str]:
     return sources.problems + found
 
 
+def _by(people: set[str]) -> str:
+    return f" by {counted(len(people), 'person', 'people')}" if people else ""
+
+
 def _of_source(outcome: Outcome) -> list[str]:
     report, status = outcome.report, outcome.status
-    if not (report.frames or outcome.people or status):
+    if not (report.frames or outcome.visits or status):
         return []
-    line = f"{outcome.name}: {counted(outcome.people, 'person', 'people')}"
+    line = f"{outcome.name}: {counted(outcome.visits, 'visit')}{_by(outcome.people)}"
     if outcome.repeats:
         line += ", already done" + (f" as {outcome.repeats}" if outcome.repeats != outcome.name else "")
         line += f" with other {outcome.differs}" * bool(outcome.differs) + " (--replace does it again)"

@@ -19,13 +19,13 @@ class Database:
 
     def __init__(self, folder: Path, create: bool) -> None:
         self.folder = folder
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         with self.failures():
             if create:
                 folder.mkdir(0o700, parents=True, exist_ok=True)
             elif not (folder / FILE).is_file():
                 raise OutputError(f"{folder}: no {FILE} here; give the folder that bestshot run wrote to")
-            self._connection = sqlite3.connect(folder / FILE, 30, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(folder / FILE, timeout=30, isolation_level=None, check_same_thread=False)
             self._connection.row_factory = sqlite3.Row
             self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
             if format_of(self._connection) != FORMAT:
@@ -44,7 +44,7 @@ class Database:
             migrate(self._connection)
 
     def close(self) -> None:
-        with self._lock:
+        with self.lock:
             self._connection.close()
 
     @contextmanager
@@ -56,7 +56,7 @@ class Database:
             raise OutputError(f"{self.folder}: cannot use the output folder ({cause})") from None
 
     def rows(self, statement: str, values: Values = ()) -> list[sqlite3.Row]:
-        with self._lock, self.failures():
+        with self.lock, self.failures():
             return self._connection.execute(statement, values).fetchall()
 
     def value(self, statement: str, values: Values = ()) -> Any:
@@ -64,10 +64,18 @@ class Database:
         rows = self.rows(statement, values)
         return rows[0][0] if rows else None
 
+    def erase_log(self) -> None:
+        """Deleted rows are overwritten in the database, but stay in its write-ahead log until this empties it."""
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise OutputError(
+                f"{self.folder}: another program is reading {FILE}, so its log still holds what was deleted; "
+                "close it and try again"
+            )
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """One within another is a part of it."""
-        with self._lock:
+        with self.lock:
             if self._connection.in_transaction:
                 yield
                 return

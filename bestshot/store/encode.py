@@ -36,4 +36,4 @@ def encode(shot: Shot, folder: str, zone: tzinfo | None) -> EncodedShot:
         "weights": shot.weights,
     }
     local_time = shot.recorded_at.astimezone(zone).isoformat(timespec="seconds") if shot.recorded_at else None
-    return EncodedShot(record, detail, images, local_time, shot.embedding)
+    return EncodedShot(record, detail, images, local_time)

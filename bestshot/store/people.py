@@ -1,50 +1,114 @@
-"""Groups repeat visits by a recogniser's embeddings."""
+"""Embeddings, and the people that they group visits into. Nothing is here unless the user asked for it."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from sqlite3 import Row
+from typing import NamedTuple
 
 import numpy as np
 
+from bestshot.core.arrays import Array
+from bestshot.identity.grouping import LATEST_VISITS, Span, choose_person
+from bestshot.identity.index import Index
+from bestshot.identity.threshold import Threshold
+from bestshot.inference.manifest import Weights
 from bestshot.store.database import Database
-from bestshot.store.records import EncodedShot
+from bestshot.store.records import Record
 
-_REMEMBERED = 20_000
-"""A visit is compared with this many of the latest."""
+_PAGE = 2000
+
+
+class Member(NamedTuple):
+    person: str
+    vector: Array
+
+
+class Vectors(NamedTuple):
+    ids: list[int]
+    shot_ids: list[str]
+    vectors: Array
 
 
 class People:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._indexes: dict[str, Index] = defaultdict(Index)
+        self._indexed_up_to: dict[str, int] = defaultdict(int)
 
-    def person_of(self, shot: EncodedShot, threshold: float) -> str:
-        """The id of the first visit of the person in the shot, which is the shot's own if they are new."""
-        assert shot.embedding is not None
-        record = shot.record
-        rows = self._database.rows(
-            "SELECT person, vector FROM embeddings WHERE recogniser = ? AND shot_id != ? ORDER BY rowid DESC LIMIT ?",
-            [_recogniser(shot), record["id"], _REMEMBERED],
-        )
-        vectors = np.frombuffer(b"".join(row["vector"] for row in rows), "<f4").reshape(len(rows), len(shot.embedding))
-        similarity = vectors @ shot.embedding
-        run = record["id"].rsplit("-", 2)[0]
-        alike = np.argsort(-similarity)[: (similarity >= threshold).sum()]
-        for person in dict.fromkeys(rows[row]["person"] for row in alike):
-            visits = self._database.rows(
-                "SELECT record FROM shots JOIN embeddings ON id = shot_id WHERE id > ? AND id < ? AND person = ?",
-                [f"{run}-", f"{run}.", person],
+    def add(self, record: Record, vector: Array, threshold: Threshold) -> str:
+        """Store a stored shot's embedding, and return its person."""
+        database, recogniser = self._database, threshold.weights.fingerprint
+        with database.transaction():
+            index = self.index(threshold.weights)
+            ids = index.candidates(vector)
+            # The rows are read afresh, as another process may have deleted or regrouped some.
+            rows = database.rows(
+                f"SELECT person, vector FROM embeddings WHERE id IN ({','.join('?' * len(ids))}) AND shot_id != ?",
+                [*ids, record["id"]],
             )
-            spans = (json.loads(visit["record"]) for visit in visits)
-            if not any(
-                span["first_seen"] <= record["last_seen"] and record["first_seen"] <= span["last_seen"]
-                for span in spans
-            ):
-                return str(person)  # people seen at the same time are not one person, however alike
-        return record["id"]
+            people, similarity = [row["person"] for row in rows], _stacked(rows) @ vector if rows else np.empty(0)
+            person = choose_person(_span(record), people, similarity, threshold.among(len(index)), self._spans)
+            values = [record["id"], recogniser, person, vector.astype("<f4").tobytes()]
+            database.rows("REPLACE INTO embeddings VALUES (NULL, ?, ?, ?, ?)", values)
+        return person
 
-    def add(self, shot: EncodedShot) -> None:
-        assert shot.embedding is not None
-        values = [shot.record["id"], _recogniser(shot), shot.record["person"], shot.embedding.astype("<f4").tobytes()]
-        self._database.rows("REPLACE INTO embeddings VALUES (?, ?, ?, ?)", values)
+    def index(self, recogniser: Weights) -> Index:
+        """Brought up to date. The first call reads every vector."""
+        key = recogniser.fingerprint
+        with self._database.lock:
+            for page in self.vectors(recogniser, self._indexed_up_to[key]):
+                self._indexes[key].add(np.array(page.ids), page.vectors)
+                self._indexed_up_to[key] = page.ids[-1]
+        return self._indexes[key]
+
+    def vectors(self, recogniser: Weights, after: int = 0) -> Iterator[Vectors]:
+        """A page at a time."""
+        while rows := self._database.rows(
+            "SELECT id, shot_id, vector FROM embeddings WHERE id > ? AND recogniser = ? ORDER BY id LIMIT ?",
+            [after, recogniser.fingerprint, _PAGE],
+        ):
+            yield Vectors([row[0] for row in rows], [row[1] for row in rows], _stacked(rows))
+            after = rows[-1]["id"]
+
+    def member(self, shot_id: str, recogniser: Weights) -> Member | None:
+        rows = self._database.rows(
+            "SELECT person, vector FROM embeddings WHERE shot_id = ? AND recogniser = ?",
+            [shot_id, recogniser.fingerprint],
+        )
+        return Member(rows[0]["person"], _stacked(rows)[0]) if rows else None
+
+    def lacking(self, recogniser: Weights) -> list[str]:
+        """The shots with no embedding by it."""
+        statement = "SELECT id FROM shots EXCEPT SELECT shot_id FROM embeddings WHERE recogniser = ? ORDER BY 1"
+        return [row[0] for row in self._database.rows(statement, [recogniser.fingerprint])]
+
+    def forget(self) -> int:
+        """Remove every embedding, person and name, also from the events that wait. Returns how many embeddings."""
+        database = self._database
+        with database.transaction():
+            count = int(database.value("SELECT count(*) FROM embeddings"))
+            database.rows("DELETE FROM embeddings")
+            for table in ("shots", "outbox"):
+                database.rows(
+                    f"""UPDATE {table} SET record = json_replace(json_remove(record, '$.person'), '$.name', NULL)
+                    WHERE coalesce(json_extract(record, '$.person'), json_extract(record, '$.name')) IS NOT NULL"""
+                )
+        database.erase_log()
+        return count
+
+    def _spans(self, person: str) -> list[Span]:
+        rows = self._database.rows(
+            """SELECT record FROM embeddings JOIN shots ON shots.id = shot_id WHERE person = ?
+            ORDER BY embeddings.id DESC LIMIT ?""",
+            [person, LATEST_VISITS],
+        )
+        return [_span(json.loads(row["record"])) for row in rows]
 
 
-def _recogniser(shot: EncodedShot) -> str:
-    return shot.detail["weights"]["recogniser"].rpartition("@")[2]
+def _span(record: Record) -> Span:
+    return Span(record["id"], record["first_seen"], record["last_seen"])
+
+
+def _stacked(rows: Sequence[Row]) -> Array:
+    return np.frombuffer(b"".join([row["vector"] for row in rows]), "<f4").reshape(len(rows), -1)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NotRequired, TypedDict
 
 from bestshot.core.arrays import Array
+from bestshot.identity.threshold import Threshold
 from bestshot.pipeline.shot import PictureRecord, ShotRecord
 
 
@@ -21,7 +22,6 @@ class Record(ShotRecord, ImagePaths):
 
     scene: str | None
     runners_up: NotRequired[list[StoredPicture]]
-    person: NotRequired[str]
 
 
 class Detail(TypedDict):
@@ -49,7 +49,8 @@ class EncodedShot:
     images: dict[str, bytes]
     """JPEG files by their paths in the folder."""
     local_time: str | None
-    embedding: Array | None
+    identity: tuple[Array, Threshold] | None = None
+    """Its embedding, and what to group it by."""
 
 
 @dataclass

@@ -21,12 +21,10 @@ class Shots:
     def __init__(self, database: Database, images: Images, outbox: Outbox, people: People) -> None:
         self._database, self._images, self._outbox, self._people = database, images, outbox, people
 
-    def add(self, key: str, shot: EncodedShot, same_person: float) -> None:
+    def add(self, key: str, shot: EncodedShot) -> None:
         """Store a shot whose images are written, with its person and its events."""
         record, detail = shot.record, shot.detail
         with self._database.transaction():
-            if shot.embedding is not None:
-                record["person"] = self._people.person_of(shot, same_person)
             self._database.rows(
                 _UPSERT,
                 {**record, "key": key, "local_time": shot.local_time, "kept": len(detail["kept"]), "now": time.time()}
@@ -34,25 +32,24 @@ class Shots:
             )
             for path in shot.images:
                 self._database.rows("UPDATE images SET shot_id = ? WHERE path = ?", [record["id"], path])
-            if shot.embedding is not None:
-                self._people.add(shot)
+            if shot.identity:
+                record["person"] = self._people.add(record, *shot.identity)
+                self.amend(record)
             self._outbox.post(record)
 
-    def close_open(self, key: str) -> list[Record]:
-        """Make final the shots of people who were in view when a run ended abruptly."""
-        with self._database.transaction():
-            rows = self._database.rows(
-                "SELECT record FROM shots WHERE source_key = ? AND event IN ('early', 'update')", [key]
-            )
-            records: list[Record] = [json.loads(row["record"]) for row in rows]
-            for record in records:
-                record["event"], record["revision"] = "final", record["revision"] + 1
-                self._database.rows(
-                    "UPDATE shots SET event = :event, revision = :revision, record = :record WHERE id = :id",
-                    {**record, "record": json.dumps(record)},
-                )
-                self._outbox.post(record)
-        return records
+    def amend(self, record: Record) -> None:
+        """Change its person or its name, with no event."""
+        self._database.rows("UPDATE shots SET record = ? WHERE id = ?", [json.dumps(record), record["id"]])
+
+    def ids(self, key: str | None = None, final: bool = True) -> list[str]:
+        """Those of one source, or of all. If not `final`, those of people who are, or were last, still in view."""
+        events = "('final')" if final else "('early', 'update')"
+        where = f"event IN {events}" + " AND source_key = :key" * (key is not None)
+        return [row[0] for row in self._database.rows(f"SELECT id FROM shots WHERE {where} ORDER BY seq", {"key": key})]
+
+    def people_of(self, key: str) -> set[str]:
+        statement = "SELECT DISTINCT json_extract(record, '$.person') FROM shots WHERE source_key = ?"
+        return {row[0] for row in self._database.rows(statement, [key])} - {None}
 
     def holds(self, record: Record) -> bool:
         return bool(self._database.value("SELECT 1 FROM shots WHERE id = :id AND revision >= :revision", record))

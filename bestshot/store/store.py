@@ -57,13 +57,13 @@ class Store:
         if self.labels.any_of_source(source.key):
             raise OutputError(f"{source.name}: its shots have labels, which replacing would lose; use another folder")
 
-    def replace(self, source: StoredSource, shots: Iterable[EncodedShot], same_person: float) -> None:
+    def replace(self, source: StoredSource, shots: Iterable[EncodedShot]) -> None:
         """Swap a source's shots for others, whose images are already written, all at once."""
         with self.transaction():
             self.check_replaceable(source)
             self._database.rows("DELETE FROM shots WHERE source_key = ?", [source.key])
             for shot in shots:
-                self.shots.add(source.key, shot, same_person)
+                self.shots.add(source.key, shot)
             self.sources.put(source)
         self.images.sweep(source.key)
 

@@ -1,5 +1,6 @@
 """How unlikely it is that two observations show one face, as costs that add like negative log odds."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -58,24 +59,28 @@ class Costs:
         receded = p.receding_cost * np.maximum(shrunk - p.receding_allowance, 0)
         moves = self.motion(lost, [observation])[:, 0] + left + receded
         moves = np.where([track.located for track in lost], moves, p.unexplained_move)
-        return np.asarray(moves + fresh * self.appearance(lost, [observation], time)[:, 0])
+        return np.asarray(
+            np.minimum(moves + fresh * self.appearance(lost, [observation], time)[:, 0], p.highest_absence_cost)
+        )
 
-    def rejoin(self, earlier: Track, later: Track, time: float) -> float:
-        """That `later` continues `earlier`, which is one of its candidates."""
-        p = self._parameters
-        span = max(later.last_seen - later.first_seen, later.first_seen - earlier.last_seen)
+    def rejoin(self, earlier: Track, later: Track, time: float) -> tuple[float, float]:
+        """That `later` continues `earlier`, which is one of its candidates; and the odds to spare."""
+        p, absence = self._parameters, later.earlier[earlier]
+        span = max(later.last_seen - later.first_seen, absence.seconds)
         glimpse = time - later.last_seen > p.follow_for and span < p.glimpse
-        return later.earlier[earlier] + self._identity(earlier, later) - p.glimpse_bonus * glimpse
+        odds = earlier.odds(later.template.mean) if later.template else 0.0
+        if absence.cost <= p.match_limit:
+            odds = max(odds, earlier.bridging_odds(later.first))
+        cost = p.absence_weight * absence.cost - odds - p.glimpse_bonus * glimpse
+        return cost, odds - self.needed_odds(earlier, later.most_reliable, absence.seconds)
 
-    def _identity(self, earlier: Track, later: Track) -> float:
-        """By two tracks' mean appearances, which tell people apart less sharply, but for longer."""
+    def needed_odds(self, track: Track, observation: Observation, gap: float) -> float:
+        """Two clear faces need high odds to be one: the recogniser can tell, and a mistake would lose a good shot."""
         p = self._parameters
-        if not earlier.appearance.any():
-            return 0.0
-        reliability = min(earlier.most_reliable.reliability, later.most_reliable.reliability)
-        weight = p.identity_weight + p.reliable_identity_weight * reliability
-        return float((p.same_appearance - earlier.appearance @ later.appearance) * weight)
+        reliability = min(track.most_reliable.reliability, observation.reliability)
+        needed = p.needed_odds + p.reliable_needed_odds * reliability
+        return max(needed, p.lost_needed_odds * math.log1p(gap)) if gap > p.follow_for else needed
 
     def _freshness(self, tracks: Sequence[Track], time: float) -> Array:
-        gap = time - np.array([track.last_seen for track in tracks])
+        gap = np.array([track.unseen_for(time) for track in tracks])
         return np.asarray(np.exp(-np.maximum(gap - self._parameters.fresh_for, 0) / self._parameters.freshness_decay))

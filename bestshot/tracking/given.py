@@ -9,13 +9,19 @@ from bestshot.tracking.track import Track
 
 
 class GivenTracker:
-    """It takes the user's word, so it neither predicts nor rejoins."""
+    """It takes the user's word, so it neither predicts, verifies nor rejoins."""
 
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
         self._tracks: dict[int, Track] = {}
 
     def move(self, motion: CameraMotion) -> None:
+        return None
+
+    def skip(self, seconds: float) -> None:
+        return None
+
+    def jump(self) -> None:
         return None
 
     def predict(self, time: float) -> list[Track]:

@@ -53,6 +53,10 @@ class Motion:
             self._time = time
             self._state, self._covariance = predict(self._state, self._covariance, transition, noise * self._variances)
 
+    def delay(self, seconds: float) -> None:
+        """Let the next prediction span this much more."""
+        self._time -= seconds
+
     def correct(self, position: Array, hidden: float = 0.0) -> None:
         error = self._parameters.jitter * (1 + self._parameters.hidden_jitter * hidden)
         noise = np.diag(error**2 * self._variances[:3])

@@ -7,6 +7,7 @@ import numpy as np
 from bestshot.core.arrays import Array
 from bestshot.core.boxes import grown
 from bestshot.detection.detections import Detections
+from bestshot.identity.embedding import Face
 from bestshot.quality.ranker import Assessment
 from bestshot.quality.regions import FEATURE_SHARES
 from bestshot.tracking.motion import position_of
@@ -27,6 +28,7 @@ class Observation:
     """How much it says that the track is a real face. A track is confirmed at a sum of 1."""
     confident: bool
     """Whether it may start a track."""
+    face: Face
     at_edge: bool = False
     hidden: float = 0.0
     """The share of the face that is out of sight."""
@@ -37,9 +39,19 @@ class Observation:
 
 
 def observe(
-    faces: Detections, assessments: list[Assessment], size_wh: Array, threshold: float | None, parameters: Parameters
+    faces: Detections,
+    assessments: list[Assessment],
+    aligned: list[Face],
+    size_wh: Array,
+    threshold: float | None,
+    interval: float,
+    parameters: Parameters,
 ) -> list[Observation]:
-    """`threshold` is the detector's, or None for the user's own detections, which are taken on trust."""
+    """The faces of a frame that came `interval` seconds after the last.
+
+    `threshold` is the detector's, or None for the user's own detections, which are taken on trust.
+    """
+    frames = min(max(interval / parameters.evidence_interval, 1), parameters.sparse_evidence)
     wide, positions = grown(faces.box_xywh, parameters.edge_margin), position_of(faces.box_xywh)
     at_edge = (np.minimum(wide[:, :2], size_wh - wide[:, :2] - wide[:, 2:]).min(axis=1) < 0).tolist()
     observations = []
@@ -59,7 +71,7 @@ def observe(
             confident = confidence >= threshold and assessment.is_face
             # A clear face proves itself at one glance. A poor one must be seen a few times.
             proof = parameters.least_evidence + parameters.reliable_evidence * reliability**2
-            evidence = confident * assessment.face * proof
+            evidence = confident * assessment.face * proof * frames
         number = None if faces.track is None else int(faces.track[row])
         observations.append(
             Observation(
@@ -68,6 +80,7 @@ def observe(
                 reliability,
                 evidence,
                 confident,
+                aligned[row],
                 at_edge[row],
                 hidden,
                 fragment,

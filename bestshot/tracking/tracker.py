@@ -14,6 +14,12 @@ class Tracker(Protocol):
     def move(self, motion: CameraMotion) -> None:
         """The whole picture has moved since the last update."""
 
+    def skip(self, seconds: float) -> None:
+        """Frames that lasted this long were never seen, so they are no sign that anyone has gone."""
+
+    def jump(self) -> None:
+        """The next frame is not continuous with the last, whatever its time says."""
+
     def predict(self, time: float) -> list[Track]:
         """The tracks whose faces are worth looking for, moved on to `time`."""
 

@@ -43,7 +43,7 @@ class Original:
     hidden: Array = field(default_factory=lambda: np.zeros(len(regions.NAMES)))
 
     @classmethod
-    def cut(cls, grey: Image, landmarks_xy: Array) -> "Original":
+    def cut(cls, grey: Image, landmarks_xy: Array) -> Original:
         matrix = alignment(landmarks_xy)
         enlargement = float(np.hypot(*matrix[0, :2]))
         landmarks = landmarks_xy @ matrix[:, :2].T + matrix[:, 2] + _MARGIN

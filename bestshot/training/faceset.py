@@ -48,7 +48,7 @@ class FaceSet:
         return len(self.pixels)
 
     @classmethod
-    def stack(cls, rows: Sequence[dict[str, Any]]) -> "FaceSet":
+    def stack(cls, rows: Sequence[dict[str, Any]]) -> FaceSet:
         return cls(**{name: np.array([row[name] for row in rows]) for name in rows[0]})
 
     def save(self, path: Path) -> None:
@@ -56,7 +56,7 @@ class FaceSet:
             np.savez(temporary, allow_pickle=False, **{f.name: getattr(self, f.name) for f in fields(self)})
 
     @classmethod
-    def load(cls, path: Path) -> "FaceSet":
+    def load(cls, path: Path) -> FaceSet:
         with np.load(path) as saved:
             return cls(**saved)
 

@@ -59,7 +59,7 @@ class CameraStatus:
 @dataclass(frozen=True, slots=True)
 class _Arrival:
     decoder: Decoder
-    packet: "av.Packet[Any]"
+    packet: av.Packet[Any]
     at: float
 
 
@@ -130,7 +130,7 @@ class Camera:
                 with self._open(passwords[0]) as container:
                     self._read(container)
                 cause = "the stream ended"
-            except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
+            except av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError:
                 rounds, untried = divmod(refusals + 1, len(passwords))
                 refusals += 1
                 passwords.rotate()

@@ -30,7 +30,7 @@ class BatchedCodec:
         self._packets: list[av.Packet[Any] | None] = []
         self._pending: deque[Future[list[Decoded]]] = deque()
 
-    def decode(self, packet: "av.Packet[Any] | None") -> list[Decoded]:
+    def decode(self, packet: av.Packet[Any] | None) -> list[Decoded]:
         """None drains the codec, and leaves its thread idle."""
         if packet is None:
             # PyAV ends a drain at the first error, often in silence. So what the frame threads hold is pushed out.
@@ -45,7 +45,7 @@ class BatchedCodec:
         due = len(self._pending) - (packet is not None)
         return [frame for _ in range(due) for frame in self._pending.popleft().result()]
 
-    def _decode(self, packets: list["av.Packet[Any] | None"]) -> list[Decoded]:
+    def _decode(self, packets: list[av.Packet[Any] | None]) -> list[Decoded]:
         frames: list[Decoded] = []
         for packet in packets:
             try:
@@ -54,7 +54,7 @@ class BatchedCodec:
                 frames.append(None)
         return frames
 
-    def _ending(self) -> "av.Packet[Any]":
+    def _ending(self) -> av.Packet[Any]:
         (unit, place), extradata = _ENDINGS[self.context.name], self.context.extradata or b""
         has_lengths = len(extradata) > place and extradata[0] == 1
         return av.Packet((len(unit).to_bytes((extradata[place] & 3) + 1) if has_lengths else b"\0\0\1") + unit)

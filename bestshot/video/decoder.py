@@ -32,7 +32,7 @@ class DecodedFrame(Frame):
     def __init__(self, frame: av.VideoFrame, pixel_aspect: float, rotation: int, damaged: bool) -> None:
         self._frame, self._pixel_aspect, self._rotation, self.damaged = frame, pixel_aspect, rotation, damaged
 
-    def in_full(self, full: av.VideoFrame | None) -> "DecodedFrame":
+    def in_full(self, full: av.VideoFrame | None) -> DecodedFrame:
         """This preview's place, taken by its full picture if there is one."""
         return DecodedFrame(full or self._frame, self._pixel_aspect, self._rotation, self.damaged)
 
@@ -43,13 +43,21 @@ class DecodedFrame(Frame):
 
     @cached_property
     def grey(self) -> Image:
+        return self._upright(self._luma(self._frame))
+
+    def sampled(self, step: int) -> Image:
         frame = self._frame
+        if frame.format.name in _LUMA_FIRST:
+            return self._luma(frame)[::step, ::step].copy()
+        width, height = (max(side // step, 1) for side in (frame.width, frame.height))
+        return self._luma(frame.reformat(width, height, "gray", interpolation="POINT", threads=1)).copy()
+
+    @staticmethod
+    def _luma(frame: av.VideoFrame) -> Image:
         if frame.format.name not in _LUMA_FIRST:
             frame = frame.reformat(format="gray", dst_color_range=ColorRange.JPEG, threads=1)
         plane = frame.planes[0]
-        return self._upright(
-            np.ndarray((frame.height, frame.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
-        )
+        return np.ndarray((frame.height, frame.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
 
     def bgr(self) -> Image:
         pixels = self._upright(self._frame.to_ndarray(format="bgr24", threads=1))
@@ -115,7 +123,7 @@ class Decoder:
         self.rejected = 0
         """How many packets could not be decoded at all."""
 
-    def decode(self, packet: "av.Packet[Any] | None") -> Iterator[tuple[DecodedFrame, float | None]]:
+    def decode(self, packet: av.Packet[Any] | None) -> Iterator[tuple[DecodedFrame, float | None]]:
         """The frames that the packet completes, with their timestamps in seconds. None drains the decoder."""
         if packet is not None:
             gap = self._numbers is not None and self._numbers.follows_a_gap(bytes(packet))
@@ -135,7 +143,7 @@ class Decoder:
         full = self._drafts.wake() if self._drafts else None
         return latest.in_full(full) if latest.preview else latest
 
-    def _decoded(self, packet: "av.Packet[Any] | None") -> Iterable[Decoded | Repeat]:
+    def _decoded(self, packet: av.Packet[Any] | None) -> Iterable[Decoded | Repeat]:
         if not (self._drafts and self._numbers):
             return self._codec.decode(packet)
         in_order = packet is not None and packet.pts == packet.dts and not self._reordered

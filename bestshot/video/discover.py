@@ -29,7 +29,7 @@ def discover(given: str, join: bool = False) -> Found:
     found, path = Found(), Path(given)
     try:
         is_folder, is_file = path.is_dir(), path.is_file()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         is_folder = is_file = False
     if is_folder:
         _search(path, join, found)

@@ -74,7 +74,7 @@ class DraftingCodec:
         """Whether the latest frame was a draft."""
         return self._draft is not None
 
-    def decode(self, packet: "av.Packet[Any] | None", is_idr: bool, plain: bool) -> Iterator[Decoded | Repeat]:
+    def decode(self, packet: av.Packet[Any] | None, is_idr: bool, plain: bool) -> Iterator[Decoded | Repeat]:
         """A `plain` packet is known to give one sound picture, at its own timestamp."""
         if packet is not None and is_idr and self._gop_length:
             yield from self._end_gop(packet)
@@ -94,7 +94,7 @@ class DraftingCodec:
         self._idle_frames = 0
         return self._catch_up(self._draft) if self._draft else None
 
-    def _end_gop(self, idr: "av.Packet[Any]") -> Iterator[Decoded | Repeat]:
+    def _end_gop(self, idr: av.Packet[Any]) -> Iterator[Decoded | Repeat]:
         # New parameters in the container reach only the decoder that gets this packet.
         self._may_draft = self._may_draft and not idr.has_sidedata("new_extradata")
         if self._idle_frames:
@@ -106,7 +106,7 @@ class DraftingCodec:
                 self._draft = None
         self._gop_length = 0
 
-    def _drain(self, idr: "av.Packet[Any]") -> Iterator[Decoded | Repeat]:
+    def _drain(self, idr: av.Packet[Any]) -> Iterator[Decoded | Repeat]:
         draft = self._draft
         if draft:
             self._ready.extend(draft.feed(idr.pts, self._max_gap) + draft.codec.decode(None))

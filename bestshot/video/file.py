@@ -104,7 +104,7 @@ class VideoFile:
         elif hurt or decoder.rejected > rejected:
             self._note(f"damaged from {sound_until:.1f} s to the end")
 
-    def _packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
+    def _packets(self) -> Iterator[av.Packet[av.VideoStream] | None]:
         self._other_streams_end = 0.0
         try:
             for packet in self._container.demux():

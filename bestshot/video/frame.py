@@ -20,6 +20,8 @@ class Frame(ABC):
     """Whether the decoder lacked data for it. Such a frame helps tracking, but is never a shot."""
     preview = False
     """Whether it is a cheap stand-in from an idle source, only good enough to notice a face. See `source.py`."""
+    snapshot = False
+    """Whether it is a photo that may have been taken at any time after the last."""
     repeated = False
     """Whether it is a preview that shows an earlier frame's pixels again, so that the next one must be scanned."""
 
@@ -32,7 +34,11 @@ class Frame(ABC):
     def bgr(self) -> Image:
         """A new (height, width, 3) array."""
 
-    def kept(self) -> "Frame":
+    def sampled(self, step: int) -> Image:
+        """A new array with the brightness of every `step`th pixel, in any orientation. It is asked of every frame."""
+        return self.grey[::step, ::step].copy()
+
+    def kept(self) -> Frame:
         """A frame with the same pixels that stays valid after the call that it was passed to."""
         return self
 
@@ -53,6 +59,9 @@ class ArrayFrame(Frame):
 
     def bgr(self) -> Image:
         return cv2.cvtColor(self._pixels, cv2.COLOR_GRAY2BGR) if self._pixels.ndim == 2 else self._pixels.copy()
+
+    def sampled(self, step: int) -> Image:
+        return as_grey(self._pixels[::step, ::step].copy())
 
     @cached_property
     def _copy(self) -> Frame:

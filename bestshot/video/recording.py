@@ -12,9 +12,11 @@ import numpy as np
 from bestshot.config.settings import Settings
 from bestshot.core.errors import SourceError
 from bestshot.core.files import sha256
+from bestshot.core.text import counted
 from bestshot.video.file import DEFAULT_FPS, VideoFile
 from bestshot.video.frame import ArrayFrame, Frame
 from bestshot.video.images import read_image
+from bestshot.video.photo_times import photo_times
 from bestshot.video.source import TimedFrame
 from bestshot.video.start_time import stated_start
 
@@ -90,17 +92,34 @@ class Reader:
         return segment.start and (segment.start + timedelta(seconds=time - segment.offset))
 
     def _stills(self) -> Iterator[TimedFrame]:
-        files = self._recording.files
-        self._begin(files[0], 0, stated_start(files[0], self._settings))
+        """With `fps` they are a video's frames. Otherwise each is a snapshot, at its own time if it has one."""
+        files, settings = list(self._recording.files), self._settings
+        taken = {} if settings.fps else photo_times(files, settings)
+        times = [index / (settings.fps or DEFAULT_FPS) for index in range(len(files))]
+        if taken:
+            undated, first = [path for path in files if path not in taken], min(taken.values())
+            files, times = [*taken, *undated], [(time - first).total_seconds() for time in taken.values()]
+            self._begin(
+                files[0], 0, stated_start(files[0], settings) if settings.start else first if first.tzinfo else None
+            )
+            if undated:
+                times += [times[-1] + 2 * settings.max_gap + index / DEFAULT_FPS for index in range(len(undated))]
+                self._segments.append(Segment(undated[0], times[len(taken)], None))
+                self.notes.append(f"{counted(len(undated), 'image')} with no time, such as {undated[0]}, came last")
+            if not (first.tzinfo or settings.start):
+                self.notes.append("the images' times have no zone; give timezone to get recorded_at")
+        else:
+            self._begin(files[0], 0, stated_start(files[0], settings))
         last: Frame | None = None
-        for index, path in enumerate(files):
+        for index, (path, time) in enumerate(zip(files, times, strict=True)):
             self.done = index / len(files)
             try:
                 last = ArrayFrame(read_image(path))
+                last.snapshot = not settings.fps
             except (SourceError, ValueError) as error:
                 self.problems.append(str(error) if isinstance(error, SourceError) else f"{path}: {error}")
                 last = _Missing(last)
-            yield TimedFrame(last, index / (self._settings.fps or DEFAULT_FPS), index)
+            yield TimedFrame(last, time, index)
 
     def _videos(self) -> Iterator[TimedFrame]:
         files, settings, end = self._recording.files, self._settings, 0.0

@@ -14,6 +14,10 @@ def stated_start(path: Path, settings: FileSettings, first: bool = True) -> date
     """The start that the settings give to a file. `start` speaks only of a recording's `first` file."""
     if settings.start:
         return _in_zone(settings.start, path, settings) if first else None
+    return named_time(path, settings)
+
+
+def named_time(path: Path, settings: FileSettings) -> datetime | None:
     if not settings.name_time:
         return None
     expression = re.sub("%(.)", lambda code: _DIGITS.get(code[1], r"\d\d"), re.escape(settings.name_time))

@@ -10,7 +10,7 @@ SIDE = 80
 WINDOW = (10, 18, 92)
 """The part of the aligned face that the network sees: left, top and side."""
 DIMENSIONS = 256
-_STAGES = ((48, 1), (96, 5), (192, 4))
+_STAGES = ((32, 1), (80, 2), (160, 3))
 """The width and the number of blocks at strides 4, 8 and 16."""
 
 
@@ -51,9 +51,9 @@ class RecogniserNetwork(nn.Module):
 def distillation_loss(embedding: Tensor, forecasts: Tensor, target: Tensor, utility: Tensor) -> Tensor:
     """`utility` is each photo's cosine to its person's other photos, or NaN."""
     cosine = (embedding * target).sum(1)
-    # With the cosine alone, all poor faces drift to the same few directions, where they match each other.
-    relations = (embedding @ embedding.T - target @ target.T).square().mean()
+    # Each face must also pick its own target from the batch, with credit for those that the teacher finds alike.
+    contrast = functional.cross_entropy(16 * embedding @ target.T, (16 * target @ target.T).softmax(1))
     known = utility.isfinite()
     fidelity_error = (forecasts[:, 0] - cosine.detach()).square().mean()
     utility_error = ((forecasts[:, 1] - utility.nan_to_num(0.75)).square() * (known + 0.001)).sum() / (known.sum() + 1)
-    return 1 - cosine.mean() + 20 * relations + fidelity_error + 0.5 * utility_error
+    return 1 - cosine.mean() + 0.25 * contrast + fidelity_error + 0.5 * utility_error

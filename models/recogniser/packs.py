@@ -24,7 +24,7 @@ class Faces:
     person: Array
     """Empty where the set names nobody."""
 
-    def __getitem__(self, rows: Array) -> "Faces":
+    def __getitem__(self, rows: Array) -> Faces:
         return Faces(self.pixels[rows], self.landmarks_xy[rows], self.person[rows])
 
 

@@ -43,7 +43,7 @@ def assert_whole(folder, tidy=True):
 
 def test_one_shot_for_each_person(cli, clip, out):
     result = cli("run", clip, "-o", out, "--json")
-    assert result.status == 0 and f"Found 2 people. The shots are in {out}" in result.err
+    assert result.status == 0 and f"Found 2 visits. The shots are in {out}" in result.err
     assert result.records == stored(out) and all(set(KEYS) <= set(shot) for shot in result.records)
     for shot in result.records:
         assert (
@@ -69,7 +69,7 @@ def test_what_is_kept_follows_the_settings(cli, clip, out):
 )
 def test_a_miss_does_not_look_like_nobody_came(cli, clip, out, flags, cause):
     result = cli("run", clip, "-o", out, *flags)
-    assert result.status == 0 and "0 people" in result.out and cause in result.out
+    assert result.status == 0 and "0 visits" in result.out and cause in result.out
 
 
 def test_bad_files_get_a_line_each_and_the_rest_is_done(cli, clip, out, tmp_path):
@@ -79,7 +79,7 @@ def test_bad_files_get_a_line_each_and_the_rest_is_done(cli, clip, out, tmp_path
     result = cli(
         "run", *(tmp_path / name for name in ("missing.mp4", "empty.mp4", "words.txt", "sound.wav")), clip, "-o", out
     )
-    assert result.status == 1 and "Found 2 people" in result.out
+    assert result.status == 1 and "Found 2 visits" in result.out
     causes = (
         "missing.mp4: no such file",
         "empty.mp4: the file is empty",
@@ -265,6 +265,7 @@ def test_other_weights_at_the_same_path_are_said(cli, clip, out, tmp_path):
     (detail,), _ = rows(out, "SELECT detail FROM shots")
     assert json.loads(detail)["weights"] == {
         "detector": MANIFEST["detector"].label,
+        "recogniser": MANIFEST["recogniser"].label,
         "ranker": f"own.onnx@{MANIFEST['ranker'].sha256[:16]}",
     }
     assert "already done (" in cli("run", clip, "-o", out, "--model", model).out

@@ -116,7 +116,7 @@ def test_a_site_runs_through_a_late_start_a_kill_and_a_stop(server, stream, out,
 def test_a_crash_loses_no_one_who_was_announced(server, stream, out):
     port = free_port()
     server.start().publish(stream)
-    command = ("run", server.url(), "-o", out, "--json", "--webhook", f"http://127.0.0.1:{port}")
+    command = ("run", server.url(), "-o", out, "--json", "--people", "--webhook", f"http://127.0.0.1:{port}")
     with Running(*command) as crashed:
         announced = wait_for(crashed.events)[0]["id"]
     server.kill()
@@ -124,6 +124,7 @@ def test_a_crash_loses_no_one_who_was_announced(server, stream, out):
         wait_for(lambda: events and events[-1]["event"] == "final")
         assert run.end(signal.SIGINT) == 0
     assert [event["id"] for event in run.events()] == [announced] and "s3cr" not in json.dumps(events)
+    assert events[-1]["person"] == announced
     assert events[0]["event"] == "early" and [event["revision"] for event in events] == list(range(1, len(events) + 1))
 
 

@@ -3,20 +3,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bestshot.identity.embedding import Embedding, Face
 from bestshot.tracking.matching import MatchingTracker
 from bestshot.tracking.motion import Motion
 from bestshot.tracking.observation import Observation
 from bestshot.tracking.parameters import Parameters
 
 APPEARANCES = np.eye(8)
+CALIBRATION = {"odds": -6, "odds_by_cosine": 12, "odds_by_quality": 0, "odds_by_both": 0}
 
 
 def observation(x, y=100, person=0, confident=True):
-    return Observation(np.array([x, y, np.log(60)]), APPEARANCES[person], 0.7, float(confident), confident)
-
-
-def root(track):
-    return root(track.part_of) if track.part_of else track
+    return Observation(
+        np.array([x, y, np.log(60)]),
+        APPEARANCES[person],
+        0.7,
+        float(confident),
+        confident,
+        Face(lambda: Embedding(APPEARANCES[person], 0.8, CALIBRATION)),
+    )
 
 
 def run(steps):
@@ -27,7 +32,7 @@ def run(steps):
         tracker.rejoin(time)
         tracker.expire(time)
     tracker.rejoin(np.inf)
-    return [[track and root(track) for track in tracks] for tracks in owners]
+    return [[track and track.whole() for track in tracks] for tracks in owners]
 
 
 def count(steps):
@@ -102,3 +107,22 @@ def test_a_hundred_thousand_short_tracks_leave_nothing_behind():
         most = max(most, len(tracker.tracks))
         ended += len(tracker.expire(time + 0.5))
     assert (ended, most, tracker.tracks) == (100_000, 100, [])
+
+
+@given(st.lists(st.tuples(st.floats(0.02, 1.5), st.lists(st.integers(0, 7), unique=True, max_size=3)), max_size=30))
+def test_two_people_never_share_a_track_wherever_they_stand(frames):
+    times = np.cumsum([gap for gap, _ in frames]).tolist()
+    steps = [
+        (time, [observation(90 * spot, 100, who) for spot, who in enumerate(people)])
+        for time, (_, people) in zip(times, frames, strict=True)
+    ]
+    owners = {}
+    for tracks, (_, people) in zip(run(steps), frames, strict=True):
+        assert all(owners.setdefault(track, who) == who for track, who in zip(tracks, people, strict=True))
+
+
+def test_a_steady_walker_is_embedded_only_now_and_then():
+    steps = [(n / 10, [observation(3 * n)]) for n in range(100)]
+    run(steps)
+    embedded = ["embedding" in vars(each.face) for _, (each,) in steps]
+    assert embedded[0] and sum(embedded) <= 6

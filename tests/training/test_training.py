@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 
 import bestshot
 from bestshot.detection.stills import cropped_face
-from bestshot.identity.recogniser import Recogniser
+from bestshot.identity.recogniser import ArcFace
 from bestshot.inference.manifest import MANIFEST
 from bestshot.pipeline.models import load_models
 from bestshot.quality.ranker import Ranker
@@ -136,7 +136,7 @@ def test_a_recogniser_labels_the_faces(cli, clip, crops, people, contrary, share
     data = (f"--{kind}", source, "-o", crops / "own.onnx", "--steps", 25)
     assert cli("train", *data).status == 2
     assert cli("train", *data, "--start", contrary, "--recogniser", teacher).status == 0
-    collector = Collector(bestshot.Settings(), Recogniser(teacher), 1)
+    collector = Collector(bestshot.Settings(), ArcFace(teacher), 1)
     faces = collector.footage(clip) if kind == "footage" else collector.identities(people, False)
     scores = [
         Ranker(model).network(np.float32(faces.pixels[:, None]))["scores"][:, 0]
@@ -147,7 +147,7 @@ def test_a_recogniser_labels_the_faces(cli, clip, crops, people, contrary, share
 
 
 def test_the_recognisers_margin_reaches_the_loss(people, shared):
-    recogniser = Recogniser(shared / "models" / "mbf_espressif.onnx")
+    recogniser = ArcFace(shared / "models" / "mbf_espressif.onnx")
     faces, network = Collector(bestshot.Settings(), recogniser, 0).identities(people, True), RankerNetwork()
     with torch.no_grad():
         network.heads.weight.zero_()  # every score is the same, so each pair's loss is its margin

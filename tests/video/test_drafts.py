@@ -40,6 +40,14 @@ def test_a_draft_can_always_be_had_in_full(long_clip, tmp_path, name, threads):
     assert repeated == ([*range(269, 273), *range(394, 400)] if name in ("camera.mp4", "camera.ts") else [])
 
 
+def test_no_reordered_picture_is_left_undecoded_though_its_timestamps_look_in_order(long_clip, tmp_path):
+    ffmpeg("-i", long_clip / "reordered.mp4", "-c", "copy", "-bsf:v", "setts=pts=DTS", tmp_path / "a.ts")
+    with VideoFile(tmp_path / "a.ts", preview_gap=0.3) as video:
+        video.idle = True
+        frames = [(frame.preview, frame.repeated) for frame, *_ in video.frames()]
+    assert set(frames) == {(False, False), (True, False)}
+
+
 def test_a_glance_is_found_wherever_it_falls_among_the_drafts(portraits, tmp_path):
     wall = cv2.resize(demo.lobby(640, 360), (320, 180))
     visited = wall.copy()

@@ -1,0 +1,86 @@
+"""Grouping, naming and searching the shots that are already stored, from their crops alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bestshot.config.settings import Settings
+from bestshot.core.arrays import Array
+from bestshot.core.errors import SourceError
+from bestshot.core.progress import progress
+from bestshot.pipeline.models import load_models, threshold_for
+from bestshot.store.records import EncodedShot, Record, StoredShot
+from bestshot.store.store import Store
+from bestshot.video.images import read_image
+
+_BATCH = 32
+"""Shots to a transaction: few enough that a camera beside us never waits long for the store."""
+
+
+@dataclass(frozen=True)
+class Likeness:
+    record: Record
+    similarity: float
+    match: bool
+
+
+class StoredFaces:
+    """A crop that cannot be read is left out, and named in `problems`."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._models, self._threshold = load_models(settings), threshold_for(settings)
+        self._weights = self._models.recogniser.weights
+        self.problems: list[str] = []
+
+    def identify(self, shot_ids: Sequence[str]) -> None:
+        """Give each shot its person and its name, as far as the settings ask. Those that have a person keep it."""
+        store, known = self._store, self._models.known
+        for start in progress(range(0, len(shot_ids), _BATCH), "people", "batch"):
+            vectors = dict(self._embedded(shot_ids[start : start + _BATCH]))
+            with store.transaction():
+                for shot in filter(None, map(store.shots.get, vectors)):
+                    record, vector = shot.record.copy(), vectors[shot.record["id"]]
+                    if self._settings.groups_people:
+                        member = store.people.member(record["id"], self._weights)
+                        record["person"] = (
+                            member.person if member else store.people.add(record, vector, self._threshold)
+                        )
+                    if known:
+                        record["name"] = known.name_of(vector, self._threshold.among(len(known)))
+                    if record != shot.record:
+                        store.shots.amend(record)
+
+    def add_identity(self, shot: EncodedShot) -> None:
+        for _, vector in self._embedded([shot.record["id"]]):
+            shot.identity = vector, self._threshold
+
+    def search(self, queries: Array, top: int) -> list[list[Likeness]]:
+        """For each row of `queries`, the most alike visits. Nothing is stored."""
+        shot_ids, similarities = [], [np.empty((0, len(queries)), np.float32)]
+        for page in self._store.people.vectors(self._weights):
+            shot_ids += page.shot_ids
+            similarities.append(page.vectors @ queries.T)
+        for shot_id, vector in self._embedded(progress(self._store.people.lacking(self._weights), "faces", "shot")):
+            shot_ids.append(shot_id)
+            similarities.append(vector[None] @ queries.T)
+        threshold, found = self._threshold.among(len(shot_ids)), []
+        for column in np.concatenate(similarities).T:
+            shots = ((self._store.shots.get(shot_ids[row]), float(column[row])) for row in np.argsort(-column)[:top])
+            found.append([Likeness(shot.record, cosine, cosine >= threshold) for shot, cosine in shots if shot])
+        return found
+
+    def _embedded(self, shot_ids: Iterable[str]) -> Iterator[tuple[str, Array]]:
+        for shot_id in shot_ids:
+            if member := self._store.people.member(shot_id, self._weights):
+                yield shot_id, member.vector
+            elif shot := self._store.shots.get(shot_id):
+                try:
+                    yield shot_id, self._embed(shot)
+                except SourceError as error:
+                    self.problems.append(str(error))
+
+    def _embed(self, shot: StoredShot) -> Array:
+        landmarks = np.subtract(shot.record["landmarks"], shot.detail["face_origin"])
+        return self._models.recogniser.embed(read_image(self._store.folder / shot.record["face"]), landmarks)
