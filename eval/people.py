@@ -32,7 +32,7 @@ def crowds(work: Path) -> Iterator[list[object]]:
     copies = {str(crowd.make(crowd.COPIES[name], work / f"{name}.mp4")): crowd.COPIES[name] for name in names}
     for title, files in (("Repeated, at 1080p", [str(clips.busy(work))]), (", ".join(names), list(copies))):
         owners, records = (
-            defaultdict(set),
+            defaultdict[str, set[int | None]](set),
             Command(*BESTSHOT, "run", *files, "-o", "OUT", "--people", "--json").alone().records,
         )
         for record in records:

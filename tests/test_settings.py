@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from urllib.parse import quote
 
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from bestshot import SettingsError
 from bestshot.config.addresses import Address, redact
-from bestshot.config.site import load_site
+from bestshot.config.site import load_site, only_settings
 
 
 def load(tmp_path, text, **flags):
@@ -91,3 +92,15 @@ def test_passwords_come_from_the_environment(monkeypatch):
     assert Address.parse("rtsp://a:${DOOR}@cam", ("rtsp",)).passwords == ("p@ss",)
     with pytest.raises(SettingsError, match="UNSET is not set"):
         Address.parse("rtsp://a:${UNSET}@cam", ("rtsp",))
+
+
+def test_exclusions_add_up_and_quoted_text_stays_as_typed(tmp_path):
+    common, own = [(0, 0), (1, 0), (1, 1)], [(0, 0), (0, 1), (1, 1)]
+    (tmp_path / "site.yaml").write_text(
+        f"zones: {{exclude: [{json.dumps(common)}]}}\nmqtt: {{url: 'mqtt://broker', topic: '12,34'}}\ncameras:\n"
+        f"  a: {{url: 'rtsp://a', zones: {{exclude: [{json.dumps(own)}]}}}}\n"
+        f"  b: {{url: 'rtsp://b', zones: {{include: [{json.dumps(own)}]}}}}\n  c: rtsp://c\n"
+    )
+    site = load_site(tmp_path / "site.yaml", {})
+    assert [only_settings(each).zones.exclude for each in site.cameras.values()] == [[common, own], [common], [common]]
+    assert site.mqtt.topic == "12,34"

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field, SecretStr
 
 from bestshot.config.section import BadSetting, Section, plain_key
-from bestshot.config.settings import Settings
+from bestshot.config.settings import Settings, Zones
 from bestshot.config.yaml_file import read_yaml
 from bestshot.core.errors import SettingsError
 
@@ -82,13 +82,23 @@ def load_site(file: Path | None, flags: Mapping[str, Any]) -> Site:
             _section(top[key], None) | value if isinstance(value, dict) and isinstance(top.get(key), dict) else value
         )
     try:
-        return Site.checked(top)
+        site = Site.checked(top)
     except BadSetting as error:
         keys = tuple(map(plain_key, error.keys))
         if keys and keys[0] in flags:
             raise SettingsError(f"--{error.keys[0].replace('_', '-')}: {error.cause}") from None
         line = next((lines[keys[:depth]] for depth in range(len(keys), 0, -1) if keys[:depth] in lines), None)
         raise SettingsError(f"{file}, line {line}: {error}" if line else str(error)) from None
+    cameras = {name: _with_exclusions(entry, site.zones) for name, entry in site.cameras.items()}
+    files = {name: _with_exclusions(entry, site.zones) for name, entry in site.files.items()}
+    return site.model_copy(update={"cameras": cameras, "files": files})
+
+
+def _with_exclusions[Entry: Settings](entry: Entry, common: Zones) -> Entry:
+    """What is excluded for every source stays so where one has zones of its own."""
+    inherited = [polygon for polygon in common.exclude if polygon not in entry.zones.exclude]
+    zones = Zones(include=entry.zones.include, exclude=inherited + entry.zones.exclude)
+    return entry.model_copy(update={"zones": zones})
 
 
 def _section(written: dict[str, Any], file: Path | None) -> dict[str, Any]:

@@ -36,7 +36,9 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Keys, int]]:
         if isinstance(node, yaml.ScalarNode):
             if not node.style and node.value.lower() in ("", "~", "null"):
                 return None
-            decimal_comma = re.fullmatch(r"\d+,\d\d?|0,\d+", node.value) and keys[-1:] != ("password",)
+            decimal_comma = (
+                re.fullmatch(r"\d+,\d\d?|0,\d+", node.value) and not node.style and keys[-1:] != ("password",)
+            )
             return node.value.replace(",", ".") if decimal_comma else node.value
         mapping: dict[str, Any] = {}
         merged: dict[str, Any] = {}

@@ -14,7 +14,7 @@ from bestshot.core.errors import BestshotError, OutputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path beside `path`, which takes its place if the block ends well."""
+    """A hidden temporary path beside `path`, which takes its place if the block ends well."""
     check_writable(path)
     temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
@@ -36,6 +36,24 @@ def check_writable(path: Path) -> None:
         raise OutputError(f"{path}: cannot write ({error.strerror})") from None
     if path.is_dir():
         raise OutputError(f"{path}: is a folder")
+
+
+def make_private_folder(folder: Path) -> None:
+    """With its missing parents, each for its owner only and safely on the disk."""
+    if not folder.is_dir():
+        make_private_folder(folder.parent)
+        folder.mkdir(0o700, exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Without this, a power cut can lose the name of a file whose content is on the disk."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def sha256(path: Path) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 from bestshot.config.settings import PeopleSettings, Settings
 from bestshot.core.arrays import Image
 from bestshot.core.errors import OutputError, SourceError
+from bestshot.core.files import make_private_folder
 from bestshot.core.text import slug
 from bestshot.export.tracks import write_mot, write_video
 from bestshot.pipeline.zones import blanked
@@ -77,6 +78,7 @@ class Recorder:
         replacing = known is not None and self.replacing and key not in self._replaced
         generation = known.generation + replacing if known else 0
         job = Job(recording, settings, key, _folder(recording.name, key, generation), generation, threads)
+        _remove_partial_files(store.folder / job.folder)
         with closing(self.runner(job, self.stop)) as messages:
             begun = next(messages, None)
             if not isinstance(begun, Begun):
@@ -148,6 +150,8 @@ class Recorder:
                     raise SourceError(f"{recording.name}: stopped while its video was being written")
                 yield blanked(settings.zones, frame.bgr()), time
 
+        with self.store.failures():
+            make_private_folder(folder)
         if settings.save_tracks:
             write_mot(tracks.rows, folder / "tracks.txt")
         if settings.save_video:
@@ -234,6 +238,13 @@ def _difference(known: StoredSource, source: StoredSource) -> str | None:
 
 def _folder(name: str, key: str, generation: int) -> str:
     return f"{slug(Path(name).stem)}-{key[:8]}" + (f"-{generation + 1}" if generation else "")
+
+
+def _remove_partial_files(folder: Path) -> None:
+    """Those that a killed run was writing."""
+    with suppress(OSError):
+        for path in (*folder.glob(".*.mp4"), *folder.glob(".*.txt")):
+            path.unlink()
 
 
 def _remove_tracks(folder: Path) -> None:

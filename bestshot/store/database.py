@@ -11,6 +11,7 @@ from bestshot.core.errors import OutputError
 from bestshot.store.migrate import FORMAT, format_of, migrate
 
 FILE = "shots.db"
+_PATIENCE = 30
 Values = Sequence[Any] | Mapping[str, Any]
 
 
@@ -23,9 +24,14 @@ class Database:
         with self.failures():
             if create:
                 folder.mkdir(0o700, parents=True, exist_ok=True)
+                (folder / ".locks").mkdir(0o700, exist_ok=True)
+                if not (folder / FILE).exists():
+                    (folder / FILE).touch(0o600)  # SQLite gives its other files the same mode
             elif not (folder / FILE).is_file():
                 raise OutputError(f"{folder}: no {FILE} here; give the folder that bestshot run wrote to")
-            self._connection = sqlite3.connect(folder / FILE, timeout=30, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                folder / FILE, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+            )
             self._connection.row_factory = sqlite3.Row
             self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
             if format_of(self._connection) != FORMAT:
@@ -64,13 +70,17 @@ class Database:
         rows = self.rows(statement, values)
         return rows[0][0] if rows else None
 
-    def erase_log(self) -> None:
-        """Deleted rows are overwritten in the database, but stay in its write-ahead log until this empties it."""
-        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            raise OutputError(
-                f"{self.folder}: another program is reading {FILE}, so its log still holds what was deleted; "
-                "close it and try again"
-            )
+    def erase_log(self) -> bool:
+        """Deleted rows are overwritten in the database, but stay in its write-ahead log until this empties it.
+
+        Returns False if another program has a long query open. The next call then does it.
+        """
+        with self.lock:
+            self.rows("PRAGMA busy_timeout = 500")
+            try:
+                return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self.rows(f"PRAGMA busy_timeout = {1000 * _PATIENCE}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from bestshot.core.files import make_private_folder, sync_folder
 from bestshot.store.database import Database
 
 
@@ -21,12 +22,14 @@ class Images:
             for path, content in images.items():
                 target = self._folder / path
                 if not target.exists():
-                    target.parent.mkdir(parents=True, exist_ok=True)
+                    make_private_folder(target.parent)
+                    target.with_suffix(".part").touch(0o600)
                     with target.with_suffix(".part").open("wb") as file:
                         file.write(content)
                         file.flush()
                         os.fsync(file.fileno())
                     target.with_suffix(".part").replace(target)
+                    sync_folder(target.parent)
 
     def file(self, path: str) -> Path | None:
         """None unless it is a stored shot's image, and is there."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bestshot.core.arrays import Array
+from bestshot.core.errors import OutputError
 from bestshot.identity.grouping import LATEST_VISITS, Span, choose_person
 from bestshot.identity.index import Index
 from bestshot.identity.threshold import Threshold
@@ -94,7 +95,8 @@ class People:
                     f"""UPDATE {table} SET record = json_replace(json_remove(record, '$.person'), '$.name', NULL)
                     WHERE coalesce(json_extract(record, '$.person'), json_extract(record, '$.name')) IS NOT NULL"""
                 )
-        database.erase_log()
+        if not database.erase_log():
+            raise OutputError(f"{database.folder}: another program is reading the store, so copies remain; try again")
         return count
 
     def _spans(self, person: str) -> list[Span]:

@@ -78,6 +78,7 @@ class Shots:
         with self._database.transaction():
             paths = self.delete_rows(shot_ids)
         self._images.remove(paths)
+        self._database.erase_log()
 
     def delete_rows(self, shot_ids: Sequence[str]) -> list[str]:
         """Within a transaction. Returns the images that are to be removed once it is committed."""

@@ -27,7 +27,7 @@ class Store:
         self.sources, self.images, self.labels = Sources(database), Images(database), Labels(database)
         self.outbox, self.people = Outbox(database, receivers), People(database)
         self.shots = Shots(database, self.images, self.outbox, self.people)
-        self.transaction = database.transaction
+        self.transaction, self.failures = database.transaction, database.failures
 
     def __enter__(self) -> Self:
         return self
@@ -66,6 +66,7 @@ class Store:
                 self.shots.add(source.key, shot)
             self.sources.put(source)
         self.images.sweep(source.key)
+        self._database.erase_log()
 
     def enforce(self, retention: Retention) -> int:
         """Delete the shots that have expired, and return how many."""
@@ -78,4 +79,6 @@ class Store:
                 break
             self.images.remove(paths)
             deleted += len(expired)
+        if deleted:
+            self._database.erase_log()
         return deleted

@@ -88,7 +88,7 @@ def augment(
     image, scale = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), side / CANVAS
     variance += 0.55**2 * (scale**-2 - 1)
     if grainy:
-        image = degrade.noise(image, 1.5 * 8 ** camera.random() * (0.4 + image.mean() / 200), moment)
+        image = degrade.noise(image, 1.5 * 8 ** camera.random() * (0.4 + float(image.mean()) / 200), moment)
     if coded:
         harshness = camera.random() * (0.6 + 0.4 * scale)
         video = camera.random() < 0.6

@@ -81,5 +81,5 @@ def export(network: RankerNetwork, path: Path, *, face: bool, appearance: bool) 
     outputs = ["scores", "pose", "occlusion"] + ["face"] * face + ["appearance"] * appearance
     metadata = {"bestshot.kind": "ranker", "bestshot.format": str(FORMAT)}
     example = torch.zeros(2, 1, INPUT_SIDE, INPUT_SIDE)
-    network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    network.to(memory_format=torch.contiguous_format)
     loop.export(_Published(network, outputs), example, {0: "batch"}, outputs, metadata, path)

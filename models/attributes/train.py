@@ -67,7 +67,7 @@ def main(folder: Path, work: Path, output: Path) -> None:
     said = np.hstack([outputs(ranker, np.array(aligned), name) for name in ("scores", "pose")])
     pixels, human = torch.from_numpy(np.array(boxes)), torch.tensor(labels)
     taught = torch.from_numpy((said - said.mean(axis=0)) / said.std(axis=0))
-    network = AttributeNetwork(ranker).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = AttributeNetwork(ranker).to(memory_format=torch.channels_last)
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = rng.integers(len(pixels), size=96)
