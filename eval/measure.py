@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -51,12 +50,13 @@ class Command:
 
     def take_turn(self, alone: bool) -> bool:
         """Whether it needs another."""
-        start, handle = time.perf_counter(), os.pidfd_open(self._process.pid)
+        start = time.perf_counter()
         os.killpg(self._process.pid, signal.SIGCONT)
-        select.select([handle], [], [], None if alone else self._turn)
-        os.killpg(self._process.pid, signal.SIGSTOP)
+        try:
+            self._process.wait(None if alone else self._turn)
+        except subprocess.TimeoutExpired:
+            os.killpg(self._process.pid, signal.SIGSTOP)
         self._wall += time.perf_counter() - start
-        os.close(handle)
         return self._process.poll() is None
 
     def alone(self) -> Measured:
