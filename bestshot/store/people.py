@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from sqlite3 import Row
 from typing import NamedTuple
 
@@ -49,7 +50,8 @@ class People:
                 [*ids, record["id"]],
             )
             people, similarity = [row["person"] for row in rows], _stacked(rows) @ vector if rows else np.empty(0)
-            person = choose_person(_span(record), people, similarity, threshold.among(len(index)), self._spans)
+            spans_of = partial(self._spans, recogniser)
+            person = choose_person(_span(record), people, similarity, threshold.among(len(index)), spans_of)
             values = [record["id"], recogniser, person, vector.astype("<f4").tobytes()]
             database.rows("REPLACE INTO embeddings VALUES (NULL, ?, ?, ?, ?)", values)
         return person
@@ -99,11 +101,11 @@ class People:
             raise OutputError(f"{database.folder}: another program is reading the store, so copies remain; try again")
         return count
 
-    def _spans(self, person: str) -> list[Span]:
+    def _spans(self, recogniser: str, person: str) -> list[Span]:
         rows = self._database.rows(
-            """SELECT record FROM embeddings JOIN shots ON shots.id = shot_id WHERE person = ?
+            """SELECT record FROM embeddings JOIN shots ON shots.id = shot_id WHERE person = ? AND recogniser = ?
             ORDER BY embeddings.id DESC LIMIT ?""",
-            [person, LATEST_VISITS],
+            [person, recogniser, LATEST_VISITS],
         )
         return [_span(json.loads(row["record"])) for row in rows]
 

@@ -44,6 +44,12 @@ def test_its_sources_are_not_read_again_and_its_waiting_events_go_out(cli, old):
     assert said.count("already done") == 2 and [event["id"] for event in events] == [r["id"] for r in records[:2]]
 
 
+def test_it_can_be_grouped_anew_beside_its_own_embeddings(cli, old):
+    before = rows(old, "SELECT shot_id, recogniser, person, vector FROM embeddings")
+    assert "4 visits by 2 people" in cli("people", old).out
+    assert rows(old, "SELECT shot_id, recogniser, person, vector FROM embeddings ORDER BY id")[:4] == before
+
+
 def test_a_migration_that_fails_halfway_changes_nothing(cli, old, tmp_path, monkeypatch):
     before, broken = contents(old), tmp_path / "broken.sql"
     broken.write_text("DELETE FROM marks; DROP TABLE outbox; SELECT 1 FROM nowhere;")
