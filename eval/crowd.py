@@ -56,7 +56,8 @@ def truth() -> Array:
 
 
 def make(copy: Copy, path: Path) -> Path:
-    encoding = ["-vf", copy.filter, "-fps_mode", "vfr", "-preset", "ultrafast", "-crf", "18"]
+    # x264's output depends on its number of threads, and a count can change by one with it.
+    encoding = ["-vf", copy.filter, "-fps_mode", "vfr", "-preset", "ultrafast", "-crf", "18", "-threads", "1"]
     subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", clip(), *encoding, path], check=True)
     return path
 
