@@ -14,8 +14,7 @@ import cv2
 import numpy as np
 
 import bestshot
-from bestshot.core.arrays import Array
-from bestshot.identity.embedding import unit
+from bestshot.core.arrays import Array, unit
 from bestshot.pipeline.models import threshold_for
 from bestshot.service.people import StoredFaces
 from bestshot.store.encode import encode

@@ -16,7 +16,7 @@ from scipy.stats import mannwhitneyu, spearmanr
 
 from bestshot import Detections, Settings
 from bestshot.core.align import TEMPLATE, alignment, warp
-from bestshot.core.arrays import Array, Image
+from bestshot.core.arrays import Array, Image, unit
 from bestshot.core.pixels import as_grey
 from bestshot.core.progress import progress
 from bestshot.detection.finder import Finder
@@ -31,7 +31,7 @@ from bestshot.pipeline.models import load_models
 from bestshot.quality import regions
 from bestshot.quality.ranker import Assessment
 from bestshot.quality.stills import score_image
-from bestshot.training.faceset import members, unit
+from bestshot.training.faceset import members
 from eval.tables import table
 from models import annotate, sets, teachers
 

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from bestshot.core.align import alignment, warp
-from bestshot.core.arrays import Array, Image
+from bestshot.core.arrays import Array, Image, unit
 from bestshot.core.progress import progress
 from bestshot.detection.builtin import BuiltinDetector
 from bestshot.detection.finder import Finder
@@ -25,7 +25,6 @@ from bestshot.inference.manifest import BUNDLED
 from bestshot.inference.runtime import Network
 from bestshot.quality.ranker import Ranker
 from bestshot.training import degrade
-from bestshot.training.faceset import unit
 from eval.tables import table
 from models import sets, teachers
 from models.recogniser.faces import central_face

@@ -4,15 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
-from bestshot.core.arrays import Array
+from bestshot.core.arrays import Array, unit
 
 _LATEST = 4
-
-
-def unit(vector: Array) -> Array:
-    return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-12), np.float32)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,10 @@ import numpy as np
 
 from bestshot.config.settings import Device
 from bestshot.core.align import SIDE, TEMPLATE, alignment, warp
-from bestshot.core.arrays import Array, Image
+from bestshot.core.arrays import Array, Image, unit
 from bestshot.core.errors import SettingsError
 from bestshot.core.pixels import as_bgr, as_grey, full_range
-from bestshot.identity.embedding import Embedding, Face, unit
+from bestshot.identity.embedding import Embedding, Face
 from bestshot.inference.manifest import MANIFEST, Weights
 from bestshot.inference.runtime import Network
 

@@ -5,9 +5,8 @@ from typing import Any
 
 from bestshot.config.settings import Settings
 from bestshot.core.align import alignment, warp
-from bestshot.core.arrays import Array, Image
+from bestshot.core.arrays import Array, Image, unit
 from bestshot.core.pixels import crop_bounds
-from bestshot.identity.embedding import unit
 from bestshot.identity.threshold import Threshold
 from bestshot.pipeline.candidates import Best, Candidate, EvenSample
 from bestshot.pipeline.models import Models

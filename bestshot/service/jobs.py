@@ -12,6 +12,7 @@ from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array
 from bestshot.core.errors import SourceError
 from bestshot.export.tracks import TrackLog
+from bestshot.identity.threshold import Threshold
 from bestshot.pipeline.drive import drive, drive_recording
 from bestshot.pipeline.models import load_models, threshold_for
 from bestshot.pipeline.selector import Selector
@@ -73,20 +74,21 @@ def work(job: Job, stop: threading.Event) -> Generator[Message]:
     )
 
 
-def _encoded(job: Job, shot: Shot, folder: str) -> EncodedShot:
+def _encoded(job: Job, shot: Shot, folder: str, threshold: Threshold) -> EncodedShot:
     encoded = encode(replace(shot, revision=shot.revision + job.generation), folder, job.settings.timezone)
     if shot.embedding is not None:
-        encoded.identity = shot.embedding, threshold_for(job.settings)
+        encoded.identity = shot.embedding, threshold
     return encoded
 
 
 def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator[Message]:
     reader, passed_over, pulsed = Reader(recording, job.settings, job.threads), Counter[str](), time.monotonic()
     tracks = TrackLog() if job.settings.save_tracks or job.settings.save_video else None
+    threshold = threshold_for(job.settings)
     for result in drive_recording(reader, job.key, job.settings):
         if stop.is_set():
             return
-        yield from (_encoded(job, shot, job.folder) for shot in result.drain())
+        yield from (_encoded(job, shot, job.folder, threshold) for shot in result.drain())
         passed_over.update(result.passed_over)
         if tracks:
             tracks.add(result)
@@ -103,8 +105,11 @@ def _watch(job: Job, source: CameraSource, stop: threading.Event) -> Generator[M
     selector = Selector(job.settings, source=source.name, key=key, live=True, models=load_models(job.settings))
     camera = Camera(source.name, source.address, job.settings, stop)
     passed_over, analysed, pulsed = Counter[str](), 0, 0.0
+    threshold = threshold_for(job.settings)
     for result in drive(camera, selector):
-        yield from (_encoded(job, shot, f"{job.folder}/{shot.recorded_at:%Y-%m-%d}") for shot in result.drain())
+        yield from (
+            _encoded(job, shot, f"{job.folder}/{shot.recorded_at:%Y-%m-%d}", threshold) for shot in result.drain()
+        )
         passed_over.update(result.passed_over)
         analysed += result.faces is not None
         if time.monotonic() - pulsed > 4 * _PULSE:

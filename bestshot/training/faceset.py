@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bestshot.core.arrays import Array
+from bestshot.core.arrays import Array, unit
 from bestshot.core.files import replacing
 from bestshot.training.augment import Sample
 
@@ -95,10 +95,6 @@ def members(labels: Array) -> list[Array]:
     """The rows that share each label, in the labels' order."""
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
 def recognition_utility(faces: FaceSet) -> Array:

@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from bestshot.config.settings import Device
-from bestshot.core.arrays import Array
+from bestshot.core.arrays import Array, unit
 from bestshot.training import loop, losses
 from bestshot.training.bundles import Batch, Bundles
-from bestshot.training.faceset import FaceSet, members, unit
+from bestshot.training.faceset import FaceSet, members
 from bestshot.training.network import APPEARANCE, RankerNetwork
 
 _PAPER_RATE = 0.001

@@ -15,13 +15,13 @@ import cv2
 import numpy as np
 
 from bestshot.core.align import alignment, typical_landmarks
-from bestshot.core.arrays import Array
+from bestshot.core.arrays import Array, unit
 from bestshot.core.boxes import intersections, sides
 from bestshot.core.progress import progress
 from bestshot.detection.detections import Detections
 from bestshot.quality import regions
 from bestshot.training.augment import CANVAS, Original, as_is, augment, from_canvas, to_canvas
-from bestshot.training.faceset import FaceSet, row, unit
+from bestshot.training.faceset import FaceSet, row
 from bestshot.training.occluders import Cutout
 from models import annotate, sets, teachers
 from models.detector.scenes import back_of_head
