@@ -40,7 +40,7 @@ def ranking(predicted: Array, truth: Array) -> Array:
         distances -= within @ (2 * (place - below.repeat(counts)) - counts.repeat(counts) + 1)
     leads = values @ (2 * below + counts - total)[level]
     losses = (distances - leads) / (total**2 - (counts**2).sum())
-    return np.where(values.any(axis=1), losses, np.inf)
+    return np.asarray(np.where(values.any(axis=1), losses, np.inf))
 
 
 def standardised(values: Array) -> Array:

@@ -17,7 +17,8 @@ def is_binary(scores: Array) -> bool:
 def classes(scores: Array) -> Array:
     """-1 or 1: binary labels as they are, and other ratings split as near to the median as their ties allow."""
     values, counts = np.unique(scores, return_counts=True)
-    return np.where(scores > values[np.abs(counts.cumsum()[:-1] - len(scores) / 2).argmin()], 1.0, -1.0)
+    split = float(values[np.abs(counts.cumsum()[:-1] - len(scores) / 2).argmin()])
+    return np.where(scores > split, 1.0, -1.0)
 
 
 class Learner:

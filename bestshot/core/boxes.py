@@ -6,7 +6,7 @@ from bestshot.core.arrays import Array
 
 
 def centres(box_xywh: Array) -> Array:
-    return box_xywh[..., :2] + box_xywh[..., 2:] / 2
+    return np.asarray(box_xywh[..., :2] + box_xywh[..., 2:] / 2)
 
 
 def areas(box_xywh: Array) -> Array:

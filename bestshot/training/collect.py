@@ -37,7 +37,7 @@ _NOSE_DEPTH = 20.0
 def rough_pose(landmarks_xy: Array) -> Array:
     """Yaw, pitch and roll of the levelled face, from how far the nose is off its usual place."""
     right, down = (alignment(landmarks_xy) @ (*landmarks_xy[2], 1) - TEMPLATE[2]) / _NOSE_DEPTH
-    return np.degrees(np.arctan([1.7 * right, -1.7 * down, 0]))
+    return np.asarray(np.degrees(np.arctan([1.7 * right, -1.7 * down, 0])))
 
 
 class Collector:

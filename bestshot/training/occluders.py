@@ -18,7 +18,8 @@ def occluder(canvas: Image, cutouts: Sequence[Cutout], rng: np.random.Generator)
         if mask.mean() > 0.45 or rng.random() < 0.3:  # a head or an object passes by; the rest is worn
             direction = rng.uniform(0, 2 * np.pi)
             move = cv2.getRotationMatrix2D((len(canvas) / 2,) * 2, rng.normal(0, 20), rng.uniform(0.9, 1.3))
-            move[:, 2] += np.array([np.cos(direction), np.sin(direction)]) * rng.uniform(0.3, 0.8) * len(canvas)
+            shift = np.array([np.cos(direction), np.sin(direction)]) * rng.uniform(0.3, 0.8) * len(canvas)
+            move[:, 2] = move[:, 2] + shift
             pixels = cv2.warpAffine(pixels, move, canvas.shape, borderMode=cv2.BORDER_REPLICATE)
             mask = cv2.warpAffine(mask, move, canvas.shape)
     else:
@@ -27,7 +28,7 @@ def occluder(canvas: Image, cutouts: Sequence[Cutout], rng: np.random.Generator)
 
 
 def _cloth(canvas: Image, level: float, contrast: float, rng: np.random.Generator) -> Image:
-    folds = rng.normal(level, contrast, rng.integers(3, 20, 2)).clip(0, 255).astype(np.uint8)
+    folds = rng.normal(level, contrast, rng.integers(3, 20, 2).tolist()).clip(0, 255).astype(np.uint8)
     return cv2.resize(folds, canvas.shape, interpolation=cv2.INTER_CUBIC)
 
 

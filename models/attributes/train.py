@@ -70,7 +70,7 @@ def main(folder: Path, work: Path, output: Path) -> None:
     network = AttributeNetwork(ranker).to(memory_format=torch.channels_last)
 
     def loss(rng: np.random.Generator) -> Tensor:
-        rows = rng.integers(len(pixels), size=96)
+        rows = torch.from_numpy(rng.integers(len(pixels), size=96))
         with loop.half_precision(pixels.device):
             guessed = network.head(network(pixels[rows].roll(rng.integers(-2, 3, 2).tolist(), (2, 3)))[:, 512:]).float()
         binary = functional.binary_cross_entropy_with_logits(guessed[:, :2], human[rows, :2].float())
