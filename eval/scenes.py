@@ -165,7 +165,9 @@ def write_scene(path: Path, actors: list[Actor], fps: int, pillar: bool, rng: np
             noisy: Image = cv2.add(scene, grain[rng.integers(50) :][:HEIGHT], dtype=cv2.CV_8U)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, "bgr24")))
         container.mux(stream.encode(None))
-    np.savetxt(path.with_suffix(".txt"), np.array(rows, float), "%d,%d,%.1f,%.1f,%.1f,%.1f,%d")
+    np.savetxt(
+        path.with_suffix(".txt"), np.array(rows, float) + np.eye(7)[2] + np.eye(7)[3], "%d,%d,%.1f,%.1f,%.1f,%.1f,%d"
+    )
 
 
 def scenes(folder: Path, work: Path, half: str) -> Iterator[tuple[str, int, Path]]:

@@ -73,7 +73,7 @@ def test_mot_files(tmp_path, text):
     ((frame, faces),) = read_mot(tmp_path / "det.txt").items()
     assert (frame, faces.box_xywh.tolist(), faces.confidence.tolist(), faces.track) == (
         1,
-        [[10.5, 20, 30, 40]],
+        [[9.5, 19, 30, 40]],
         [0.9],
         None,
     )
@@ -83,3 +83,15 @@ def test_a_mot_file_that_counts_from_zero_is_refused(tmp_path):
     (tmp_path / "det.txt").write_text("0,1,10,20,30,40")
     with pytest.raises(SourceError, match="line 1: frame is 0"):
         read_mot(tmp_path / "det.txt")
+
+
+@pytest.mark.parametrize("first", ["1,1,10,20,3O,40,1", "1,1,10,20", "1,1,,20,30,40,1", "l,1,10,20,30,40,1"])
+def test_a_bad_first_row_is_no_title(tmp_path, first):
+    (tmp_path / "det.txt").write_text(f"Door, 2026\n{first}\n2,1,10,20,30,40,1\n")
+    with pytest.raises(SourceError, match="line 2"):
+        read_mot(tmp_path / "det.txt")
+
+
+def test_a_mot_row_that_is_flagged_0_is_ignored(tmp_path):
+    (tmp_path / "gt.txt").write_text("1,1,10,20,30,40,0,8,1\n1,2,50,20,30,40,1,1,1\n2,1,10,20,30,40,0,8,1\n")
+    assert {frame: faces.track.tolist() for frame, faces in read_mot(tmp_path / "gt.txt").items()} == {0: [2]}

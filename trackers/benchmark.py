@@ -17,6 +17,7 @@ import numpy as np
 from trackeval.metrics import HOTA, Identity
 
 from bestshot import Detections, Selector, Settings
+from bestshot.archive.whole import readers
 from bestshot.config.site import load_site, only_settings
 from bestshot.core.arrays import Array
 from bestshot.core.boxes import iou
@@ -24,7 +25,7 @@ from bestshot.export.tracks import TrackLog
 from bestshot.pipeline.drive import drive_recording
 from bestshot.pipeline.models import load_models
 from bestshot.video.file import VideoFile
-from bestshot.video.recording import Reader, Recording
+from bestshot.video.recording import Recording
 from eval import crowd
 from eval.tables import table
 
@@ -93,7 +94,7 @@ def presets(folder: Path) -> Iterator[list[object]]:
         cells = []
         for name, copy in copies.items():
             settings, log, shots, start = only_settings(load_site(preset, {})), TrackLog(), [], time.process_time()
-            for result in drive_recording(Reader(Recording(name, (clips[name],)), settings), name, settings):
+            for result in drive_recording(next(readers(Recording(name, (clips[name],)), settings, [])), settings):
                 log.add(result)
                 shots += [copy.to_original(shot.frame, np.array(shot.box)) for shot in result]
             people, surplus = crowd.count(shots)

@@ -19,6 +19,7 @@ PEOPLE_SETTINGS = ("recogniser", "false_match_rate", "same_person", "detector", 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON Lines on stdout.")
 cropped_option = click.option("--cropped", is_flag=True, help="Each image is one face, however tight or poor.")
 
+_METAVARS = {"known": "DIR", "rotate": "DEGREES", "aspect": "W:H", "clock_offset": "SECONDS"}
 _printing = threading.Lock()
 
 
@@ -77,9 +78,7 @@ def _flag(name: str, field: Any) -> click.Option:
     if get_origin(field.annotation) and all(isinstance(kind, str) for kind in kinds):
         metavar = "|".join(kinds)
     else:
-        metavar = (
-            "DIR" if name == "known" else "FILE" if Path in kinds else "N" if {int, float} & set(kinds) else "TEXT"
-        )
+        metavar = _METAVARS.get(name, "FILE" if Path in kinds else "N" if {int, float} & set(kinds) else "TEXT")
     default = "" if field.default is None else f"  [default: {field.default}]"
     return click.Option([f"--{flag}"], metavar=metavar, help=field.description + default)
 

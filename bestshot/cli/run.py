@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", type=PATH, metavar="DIR", help="Where the shots go.  [default: shots]")
 @click.option("--config", type=PATH, metavar="FILE", help="Settings and named sources, as YAML.")
 @json_option
+@click.option("--watch", is_flag=True, help="Keep following the folders, and read new video as it comes.")
 @click.option("--replace", is_flag=True, help="Do finished files again, and replace their shots.")
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Cores to use for files.  [default: all]")
 @click.option("--ray", metavar="ADDRESS", help="Spread the sources over the Ray cluster at this address.")
@@ -34,6 +35,7 @@ def command(
     arguments: tuple[str, ...],
     config: Path | None,
     as_json: bool,
+    watch: bool,
     replace: bool,
     workers: int | None,
     ray: str | None,
@@ -66,13 +68,16 @@ def command(
     gc.freeze()
     gc.enable()
     sources = gather(arguments, site)
-    if not (sources.recordings or sources.cameras):
-        return fail_on(sources.problems)
+    if watch and not sources.paths:
+        raise click.UsageError("--watch needs a folder or a file.", click.get_current_context())
+    files = sources.missing() if watch else sources.files()
+    if not (files.recordings or sources.cameras or (watch and not files.problems)):
+        return fail_on(files.problems + [f"{name}: hidden, and so not read; give it by name" for name in files.hidden])
     for line in sources.unused_settings():
         say(f"warning: {line}")
     tuning.tune_allocator(usable_cores())
     if sources.cameras:
-        fail_on(sources.problems)
+        fail_on(files.problems)
     else:
         tuning.schedule_as_batch()
     cameras, unheard = {camera.name for camera, _ in sources.cameras}, threading.Event()
@@ -82,22 +87,23 @@ def command(
         try:
             if as_json:
                 print_json(record, stdout)
-            elif record["source"] in cameras and record["event"] == "final":
+            elif (watch or record["source"] in cameras) and record["event"] == "final":
                 face = site.output / record["face"]
-                line = f"{record['recorded_at']}  {record['source']}  quality {record['quality']:.0f}  {face}"
+                time = record["recorded_at"] or f"{record['time']:.1f} s"
+                line = f"{time}  {record['source']}  quality {record['quality']:.0f}  {face}"
                 say(f"{line}  {record.get('name') or ''}".rstrip(), err=False)
         except BrokenPipeError:
             unheard.set()
             stop.set()
 
     with redirect_stdout(sys.stderr if as_json else stdout):  # Ray prints its own news there
-        result = run(sources, site, stop, show, replace=replace, workers=workers, ray=ray)
+        result = run(sources, None if watch else files, site, stop, show, replace=replace, workers=workers, ray=ray)
     if unheard.is_set():
         raise BrokenPipeError(32, "stdout was closed")  # click ends quietly on it
-    status = fail_on(summary.problems(sources, result))
-    for line in summary.summary(sources, result, site.output):
+    status = fail_on(summary.problems(files, result))
+    for line in summary.summary(files, result, site.output):
         say(line, err=as_json)
-    return status or int(not cameras and any(waiting for waiting, _ in result.undelivered.values()))
+    return status or int(not (cameras or watch) and any(waiting for waiting, _ in result.undelivered.values()))
 
 
 def _stop_on_signals() -> threading.Event:

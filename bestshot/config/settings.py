@@ -105,11 +105,13 @@ class FileSettings(Section):
     """How recordings are read and dated."""
 
     fps: float | None = Field(default=None, gt=0, le=1000)
-    """Files: the frame rate of a raw stream, or of a folder of frames, whose images are otherwise snapshots."""
+    """Files: the true frame rate, in place of the timestamps. A folder's images are snapshots without it."""
     start: datetime | None = None
     """Files: when the recording began, such as 2026-05-01T08:00:00+02:00."""
     name_time: str | None = None
-    """Files: how the file's name gives that time, such as %Y%m%d_%H%M%S."""
+    """Files: how names give that time, such as %Y%m%d_%H%M%S. A {camera} in it splits a folder into cameras."""
+    clock_offset: float = Field(default=0, ge=-4e9, le=4e9)
+    """Files: seconds to add to the recorder's times. Give -90 for a clock that is a minute and a half fast."""
     timezone: ZoneInfo | None = None
     """The camera's time zone, such as Europe/Berlin: for start times that have none, and for the time of day."""
     join: bool = False
@@ -131,6 +133,8 @@ class FileSettings(Section):
         codes = re.findall("%(.?)", pattern)
         if sorted(code.replace("y", "Y") for code in codes if code != "S") != sorted("YmdHM") and codes != ["s"]:
             raise ValueError("needs each of %Y (or %y), %m, %d, %H and %M once, and may have %S; or just %s")
+        if re.findall("{.*?}", pattern) not in ([], ["{camera}"]) or pattern.count("%S") > 1:
+            raise ValueError("may have one {camera} and one %S, and nothing else in braces")
         return pattern
 
     @model_validator(mode="after")
@@ -139,6 +143,30 @@ class FileSettings(Section):
         if zoneless and not self.timezone:
             raise ValueError("a start time needs a time zone: give timezone, such as Europe/Berlin or UTC")
         return self
+
+
+class GeometrySettings(Section):
+    """How pictures are made upright and true, where the metadata and the faces are not to decide."""
+
+    rotate: int | None = None
+    """Turn the stored picture clockwise by 0, 90, 180 or 270 degrees."""
+    aspect: float | None = Field(default=None, ge=1 / 8, le=8)
+    """Stretch the picture to this shape, such as 16:9, before rotate turns it."""
+
+    @field_validator("rotate")
+    @classmethod
+    def _quarter_turns(cls, degrees: int) -> int:
+        if degrees % 90:
+            raise ValueError("must be 0, 90, 180 or 270")
+        return degrees % 360
+
+    @field_validator("aspect", mode="before")
+    @classmethod
+    def _ratio(cls, written: Any) -> Any:
+        sides = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*[:/x×]\s*([1-9]\d*(?:\.\d+)?)\s*", str(written))
+        if not sides and not re.fullmatch(r"[\d.]+", str(written)):
+            raise ValueError("must be written like 16:9")
+        return float(sides[1]) / float(sides[2]) if sides else written
 
 
 class TrackFileSettings(Section):
@@ -179,6 +207,7 @@ class Settings(
     EventSettings,
     CameraSettings,
     TrackFileSettings,
+    GeometrySettings,
     FileSettings,
     PeopleSettings,
     ShotSettings,

@@ -4,7 +4,14 @@ import warnings
 from collections.abc import Iterable
 from typing import Literal
 
-from bestshot.config.settings import CameraSettings, EventSettings, FileSettings, Settings, TrackFileSettings
+from bestshot.config.settings import (
+    CameraSettings,
+    EventSettings,
+    FileSettings,
+    GeometrySettings,
+    Settings,
+    TrackFileSettings,
+)
 
 Use = Literal["file", "camera", "events", "store"]
 """What a source's settings are used for: reading it, announcing people who are still in view, and an output folder."""
@@ -35,10 +42,11 @@ def _reasons(settings: Settings, uses: set[Use]) -> dict[str, str]:
             not (settings.groups_people or settings.known),
             "visits are neither grouped nor named",
         ),
-        (["name_time"], settings.start, "start is given"),
+        (["name_time"], settings.start and "{camera}" not in (settings.name_time or ""), "start is given"),
         (["scan_rate", "follow_rate"], settings.detections, "detections are given"),
         (["ca_file"], not settings.verify_tls, "verify_tls is off"),
         (FileSettings.model_fields.keys() - {"timezone"}, "file" not in uses, "no file is read"),
+        (GeometrySettings.model_fields, not uses & {"file", "camera"}, "your frames are taken as they are"),
         (["timezone"], not uses & {"store", "file"}, "no time is read in it"),
         (TrackFileSettings.model_fields, "store" not in uses, "only bestshot run writes files"),
         (CameraSettings.model_fields, "camera" not in uses, "no camera is read"),

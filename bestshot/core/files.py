@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -56,6 +56,10 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def short_hash(*texts: object) -> str:
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -66,19 +70,25 @@ def natural_key(name: str) -> list[str | int]:
     return [int(part) if odd % 2 else part.casefold() for odd, part in enumerate(re.split(r"(\d+)", name))]
 
 
-def walk(folder: Path, unreadable: list[str]) -> Iterator[tuple[Path, list[Path]]]:
-    """Each folder below `folder` with its files, less the hidden ones. Folders that won't open go in `unreadable`."""
+def _is_hidden(_folder: Path, name: str) -> bool:
+    return name.startswith(".")
+
+
+def walk(
+    folder: Path, unreadable: list[str], passed_over: Callable[[Path, str], bool] = _is_hidden
+) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder below `folder` with its files. Folders that won't open go in `unreadable`."""
     seen = set()
-    for parent, folders, names in os.walk(
+    for text, folders, names in os.walk(
         folder, onerror=lambda error: unreadable.append(f"{error.filename}: {error.strerror}"), followlinks=True
     ):
-        real = Path(parent).resolve()
-        if real in seen:
+        parent = Path(text)
+        if (real := parent.resolve()) in seen:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted((name for name in folders if not name.startswith(".")), key=natural_key)
-        yield Path(parent), [Path(parent, name) for name in sorted(names, key=natural_key) if not name.startswith(".")]
+        folders[:] = sorted((name for name in folders if not passed_over(parent, name)), key=natural_key)
+        yield parent, [parent / name for name in sorted(names, key=natural_key) if not passed_over(parent, name)]
 
 
 def read_text(path: Path, limit: int, failure: type[BestshotError]) -> str:

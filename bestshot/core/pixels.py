@@ -24,6 +24,10 @@ def jpeg(image: Image, quality: int) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
+def decoded(content: bytes) -> Image:
+    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR))
+
+
 def crop_bounds(image: Image, box_xywh: Array, margin: float) -> tuple[int, int, int, int]:
     """Left, top, right and bottom of the box with its margin, as far as the image reaches."""
     x, y, width, height = grown(box_xywh, 1 + 2 * margin).tolist()

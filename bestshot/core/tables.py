@@ -14,6 +14,7 @@ from bestshot.core.files import read_text
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
+_NUMBER = r"[-+]?[\d.,]+(e[-+]?\d+)?"
 _GROUPED = re.compile(r"[-+−]?\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 """Thousands beside a decimal mark, as in 1.234,5, which can be read only one way."""
 
@@ -84,13 +85,21 @@ def _find_start(path: Path, text: str, columns: Sequence[str], headless: bool) -
         for line, cells in _records(path, head, separator):
             names = _names(cells)
             if headless:
-                if len(cells) >= 6 and all(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell) for cell in names[:6]):
-                    return separator, line, list(columns)
+                if len(cells) >= 6 and all(re.fullmatch(_NUMBER, cell) for cell in names[:6]):
+                    above = (number for number, cells in _records(path, head, separator) if _is_a_faulty_row(cells))
+                    return separator, min(line, next(above, line)), list(columns)
             elif set(columns) <= set(names):
                 if twice := [name for name in names if name and names.count(name) > 1]:
                     raise SourceError(f"{path}, line {line}: two columns are called {twice[0]}")
                 return separator, line + 1, names
     return None
+
+
+def _is_a_faulty_row(cells: list[str]) -> bool:
+    """Whether a line above the first good one is no title or header: it has several cells, and most are numbers."""
+    filled = [cell for cell in _names(cells) if cell]
+    numbers = sum(bool(re.fullmatch(_NUMBER, cell)) for cell in filled)
+    return len(filled) > 1 and (2 * numbers > len(filled) or (len(filled) >= 6 and numbers > 0))
 
 
 def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -1,4 +1,4 @@
-"""Detections from a MOTChallenge file: frame (from 1), id, left, top, width, height, confidence."""
+"""Detections from a MOTChallenge file: frame, id, left, top, width, height, confidence. It counts from 1."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -12,8 +12,11 @@ from bestshot.detection.detections import Detections
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "confidence")
 
 
-def read_mot(path: Path) -> dict[int, Detections]:
-    """The detections of each 0-based frame. Ids are track numbers unless all are -1."""
+def read_mot(path: Path, flagged: bool = False) -> dict[int, Detections]:
+    """The detections of each 0-based frame. Ids are track numbers unless all are -1.
+
+    A confidence of 0 flags a row that is to be ignored. It is kept only if `flagged` ones are wanted.
+    """
     frames: dict[int, list[list[float]]] = defaultdict(list)
     for row in read_table(path, _COLUMNS, headless=True):
         frame, *values = (row.number(column) for column in _COLUMNS[:6])
@@ -22,7 +25,10 @@ def read_mot(path: Path) -> dict[int, Detections]:
         if min(values[3:]) <= 0:
             raise row.fault("a box needs a width and a height above 0")
         confidence = row.number("confidence") if row.cells.get("confidence") else -1
-        frames[int(frame) - 1].append([*values, 1 if confidence == -1 else confidence])
+        if confidence == 0 and not flagged:
+            continue
+        number, left, top, width, height = values
+        frames[int(frame) - 1].append([number, left - 1, top - 1, width, height, 1 if confidence == -1 else confidence])
         if len(frames[int(frame) - 1]) > limits.FACES_IN_FRAME:
             raise row.fault(f"more than {limits.FACES_IN_FRAME} boxes in one frame")
     tables = {frame: np.array(rows) for frame, rows in frames.items()}

@@ -54,12 +54,14 @@ class Search:
         self._previous_time = -math.inf
         self._scan_next = self._after_repeat = False
         self._previewed: tuple[float, Detections] | None = None
+        self.phase = 0.0
+        """Added to the time for the schedules."""
 
     def wants(self, frame: Frame, time: float, tracking: bool, sudden: bool) -> bool:
         """Whether this frame is due for analysis, as it always is after a `sudden` change."""
         self._scan_next |= sudden or self._after_repeat or time - self._previous_time > _SPARSE
         self._previous_time, self._after_repeat = time, frame.repeated
-        due = self._follows.take(time) and (tracking or self._scan_is_due(time))
+        due = self._follows.take(time + self.phase) and (tracking or self._scan_is_due(time))
         return due or sudden or self._previewed is not None
 
     def camera_motion(self, frame: Frame, tracking: bool) -> CameraMotion | None:
@@ -106,7 +108,7 @@ class Search:
         return bool((faces.confidence > _WAKE * self._finder.detector.threshold).any())
 
     def _scan_is_due(self, time: float) -> bool:
-        return self._scan_next or self._scans.is_due(time) or self._full_scans.is_due(time)
+        return self._scan_next or any(each.is_due(time + self.phase) for each in (self._scans, self._full_scans))
 
     def _scan(self, image: Image, time: float) -> Detections:
         """Faces that may be new: from where the picture changed since the last scan, or now and then from all of it."""
@@ -114,11 +116,11 @@ class Search:
             return NO_FACES
         assert self._latest
         before, self._scanned, self._scan_next = self._scanned, self._latest, False
-        self._scans.take(time)
+        self._scans.take(time + self.phase)
         scale = SCANNED_WIDTH / self._min_face
         # A blurred face shows best when it is small, so a finer scan adds to the usual one and does not replace it.
         coarser = [_USUAL_SCALE] * (scale > _USUAL_SCALE)
-        if self._full_scans.take(time) or before is None:
+        if self._full_scans.take(time + self.phase) or before is None:
             least = min(_FULL_SCAN_SIDE / max(image.shape), 1.5)
             scales = sorted({max(each, least) for each in (scale, *coarser)})
             found = [self._finder.scan(image, each) for each in scales]

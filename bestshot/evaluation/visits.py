@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bestshot.archive.whole import readers
 from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array
 from bestshot.core.boxes import iou
@@ -17,7 +18,6 @@ from bestshot.detection.mot import read_mot
 from bestshot.pipeline.drive import drive_recording
 from bestshot.pipeline.result import Result, TrackedFace
 from bestshot.video.discover import discover
-from bestshot.video.recording import Reader
 
 _OVERLAP, _WITHIN_FRAMES = 0.3, 3
 _PLAIN_OVERLAP, _RIVAL_OVERLAP = 0.4, 0.1
@@ -110,6 +110,8 @@ class Found:
     def gather(cls, results: Iterable[Result]) -> Found:
         found = cls()
         for result in results:
+            if result.restarted:
+                found = cls()
             found.faces += result.faces or ()
             found.shots += [(shot.id, shot.frame, np.array(shot.box)) for shot in result.drain()]
         return found
@@ -141,17 +143,18 @@ def judge(found: Found, truth: Truth, longest_gap: float) -> Verdict:
 
 def measure_video(video: Path, truth_file: Path, settings: Settings) -> tuple[Verdict, list[str]]:
     """The verdict, and what could not be read."""
-    frames = read_mot(truth_file)
+    frames = read_mot(truth_file, flagged=True)
     if not frames or any(boxes.track is None or (boxes.track < 0).any() for boxes in frames.values()):
         raise SourceError(f"{truth_file}: ground truth needs boxes, each with a person's id of 0 or more")
-    found = discover(str(video), settings.join)
-    if len(found.recordings) != 1:
-        raise SourceError("; ".join(found.problems) or f"{video}: holds {len(found.recordings)} recordings; give one")
-    reader = Reader(found.recordings[0], settings)
-    gathered = Found.gather(drive_recording(reader, found.recordings[0].key(), settings))
+    found = discover([str(video)], settings)
+    every = [reader for recording in found.recordings for reader in readers(recording, settings, found.problems)]
+    if len(every) != 1:
+        raise SourceError("; ".join(found.problems) or f"{video}: holds {len(every)} recordings; give one")
+    (reader,) = every
+    gathered = Found.gather(drive_recording(reader, settings))
     if max(frames) >= reader.frames_read:
         reader.problems.append(
             f"{truth_file}: has boxes up to frame {max(frames) + 1}, but {video} has {reader.frames_read} frames"
         )
     rate = (reader.frames_read - 1) / reader.time if reader.time else 1
-    return judge(gathered, Truth(frames), max(settings.max_gap * rate, 1) + 1e-6), found.problems + reader.problems
+    return judge(gathered, Truth(frames), max(settings.max_gap * rate, 1) + 1e-6), found.problems + reader.messages()

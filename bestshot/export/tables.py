@@ -10,7 +10,8 @@ from bestshot.store.records import Record
 
 COLUMNS = (
     "id event revision source frame time first_seen last_seen recorded_at x y width height quality yaw pitch roll "
-    "sharpness light occlusion occluded face scene aligned person segment segment_time name track"
+    "sharpness light occlusion occluded face scene aligned person segment segment_time name track "
+    "video_path video_frame video_time clock_offset"
 ).split()
 
 
@@ -26,6 +27,7 @@ def write_csv(records: Iterable[Record], out: TextIO) -> None:
         flat: dict[str, Any] = {
             **record,
             **record["attributes"],
+            **{f"video_{key}": value for key, value in (record.get("video") or {}).items()},
             **dict(zip(COLUMNS[9:13], record["box"], strict=True)),
         }
         flat["occluded"] = ", ".join(flat["occluded"])

@@ -13,6 +13,9 @@ from bestshot.core.files import replacing
 from bestshot.pipeline.result import Result
 from bestshot.tracking.track import Track
 
+_COUNTED_FROM_ONE = np.array([1, 0, 1, 1, 0, 0, 0])
+"""In MOTChallenge: frames, and pixels."""
+
 
 class TrackLog:
     def __init__(self) -> None:
@@ -20,6 +23,8 @@ class TrackLog:
         self._analysed = 0
 
     def add(self, result: Result) -> None:
+        if result.restarted:
+            self._observations.clear()
         self._analysed += result.faces is not None
         for face in result.faces or ():
             row = [face.frame, self._analysed, *face.box_xywh, face.confidence, face.quality]
@@ -44,15 +49,15 @@ class TrackLog:
 
 def write_mot(rows: Array, path: Path) -> None:
     with replacing(path) as temporary:
-        np.savetxt(temporary, rows[:, :7] + np.eye(7)[0], "%d,%d,%.1f,%.1f,%.1f,%.1f,%.3f,-1,-1,-1")
+        np.savetxt(temporary, rows[:, :7] + _COUNTED_FROM_ONE, "%d,%d,%.1f,%.1f,%.1f,%.1f,%.3f,-1,-1,-1")
 
 
-def write_video(rows: Array, frames: Iterable[tuple[Image, float]], path: Path) -> None:
+def write_video(rows: Array, frames: Iterable[tuple[Image, float, int]], path: Path) -> None:
     tick, previous = Fraction(1, 1000), -1
     with replacing(path) as temporary, av.open(temporary.absolute(), "w", "mp4") as container:
         stream = container.add_stream("libx264", options={"preset": "veryfast", "crf": "22"}, time_base=tick)
-        for index, (image, time) in enumerate(frames):
-            if not index:
+        for image, time, index in frames:
+            if previous < 0:
                 stream.cctx.height, stream.cctx.width = (side + side % 2 for side in image.shape[:2])
             for row in rows[rows[:, 0].searchsorted(index) : rows[:, 0].searchsorted(index, "right")]:
                 _draw(image, int(row[1]), row[2:6], row[7])

@@ -18,12 +18,13 @@ class Span(NamedTuple):
     """When a visit was."""
 
     id: str
+    clock: str
+    """Visits with the same one are from one camera, and their times can be compared."""
     first_seen: float
     last_seen: float
 
     def overlaps(self, other: Span) -> bool:
-        same_stream = self.id.rsplit("-", 2)[0] == other.id.rsplit("-", 2)[0]
-        return same_stream and self.first_seen <= other.last_seen and other.first_seen <= self.last_seen
+        return self.clock == other.clock and self.first_seen <= other.last_seen and other.first_seen <= self.last_seen
 
 
 def choose_person(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bestshot.core.arrays import Array
 from bestshot.identity.embedding import Face
 from bestshot.quality.ranker import Assessment
-from bestshot.video.frame import Frame
+from bestshot.video.frame import Frame, Place
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +15,7 @@ class Candidate:
     id: str
     """That of a visit which began with it."""
     frame: Frame
+    place: Place | None
     index: int
     time: float
     box_xywh: Array
@@ -23,6 +24,8 @@ class Candidate:
     face: Face
     verified: bool
     """Whether the recogniser has seen it."""
+    step: tuple[float, ...]
+    """Its row in a footprint."""
 
     @property
     def quality(self) -> float:

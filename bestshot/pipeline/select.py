@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from bestshot.archive.reader import Reader
+from bestshot.archive.whole import readers
 from bestshot.config.addresses import Address, redact
 from bestshot.config.settings import Settings
 from bestshot.config.unused import warn_of_unused
@@ -14,12 +16,12 @@ from bestshot.core.errors import SourceError
 from bestshot.identity.grouping import Grouping
 from bestshot.pipeline.drive import drive, drive_recording
 from bestshot.pipeline.models import grouping_for, load_models
+from bestshot.pipeline.orientation import Orientation
 from bestshot.pipeline.result import Cause
 from bestshot.pipeline.selector import Selector
 from bestshot.pipeline.shot import Shot
 from bestshot.video.camera import Camera, camera_address, is_camera
 from bestshot.video.discover import discover
-from bestshot.video.recording import Reader
 
 _WARNINGS: dict[Cause, str] = {
     "too_small": "were narrower than min_face",
@@ -47,34 +49,38 @@ def select(source: str | os.PathLike[str], settings: Settings | None = None, **o
 
 def _from_camera(address: Address | str, settings: Settings) -> Iterator[Shot]:
     stop = threading.Event()
-    selector = Selector(settings, source=str(address), models=load_models(settings), grouping=grouping_for(settings))
+    models = load_models(settings)
+    selector = Selector(settings, source=str(address), models=models, grouping=grouping_for(settings))
     try:
-        for result in drive(Camera(str(address), address, settings, stop), selector):
+        for result in drive(Camera(str(address), address, settings, stop), selector, Orientation(settings, models)):
             yield from result.drain()
     finally:
         stop.set()
 
 
 def _from_files(path: str, settings: Settings) -> Iterator[Shot]:
-    found = discover(path, settings.join)
+    found = discover([path], settings)
     problems, done, grouping = found.problems, set(), grouping_for(settings)
-    for recording in found.recordings:
-        reader = Reader(recording, settings)
-        try:
-            key = recording.key()
-            if key not in done:
-                yield from _from_recording(reader, key, settings, grouping)
-                done.add(key)
-                problems += reader.problems
-        except SourceError as error:
-            problems.append(str(error))
+    for hidden in found.hidden:
+        warnings.warn(f"{hidden}: hidden, and so not read", stacklevel=2)
+    for reader in (each for recording in found.recordings for each in readers(recording, settings, problems)):
+        content = tuple(piece.part.key for piece in reader.pieces)
+        if content not in done:
+            done.add(content)
+            try:
+                yield from _from_recording(reader, settings, grouping)
+            except SourceError as error:
+                problems.append(str(error))
+            problems += reader.messages()
     if problems:
         raise SourceError("; ".join(map(redact, problems)))
 
 
-def _from_recording(reader: Reader, key: str, settings: Settings, grouping: Grouping | None) -> Iterator[Shot]:
+def _from_recording(reader: Reader, settings: Settings, grouping: Grouping | None) -> Iterator[Shot]:
     passed_over = Counter[Cause]()
-    for result in drive_recording(reader, key, settings, grouping):
+    for result in drive_recording(reader, settings, grouping=grouping):
+        if result.restarted:
+            passed_over.clear()
         passed_over.update(result.passed_over)
         yield from result.drain()
     notes = [

@@ -22,6 +22,7 @@ from bestshot.identity.grouping import Grouping, Span
 from bestshot.pipeline import zones
 from bestshot.pipeline.candidates import Candidate
 from bestshot.pipeline.clock import Clock
+from bestshot.pipeline.footprint import footstep
 from bestshot.pipeline.models import Models, grouping_for, load_models
 from bestshot.pipeline.result import Cause, Result, TrackedFace
 from bestshot.pipeline.shot import Shot
@@ -81,6 +82,7 @@ class Selector:
     ) -> Result:
         """Take the next frame, shown at `time` seconds. Give its `number` if some frames are left out."""
         frame, result = frame if isinstance(frame, Frame) else ArrayFrame(frame), Result()
+        self._search.phase = frame.place.phase if frame.place else 0.0
         if frame.preview:
             self._static.inspect(frame, time, [], self._clock.start)
             result.idle = not self._search.preview(frame, time, self._jumps.step(frame, self._clock.interval).sudden)
@@ -138,28 +140,21 @@ class Selector:
             faces, assessments, aligned, size_wh, None if trusted else threshold, interval, self._parameters
         )
         in_zone, tracked = zones.allowed(self._settings.zones, faces, size_wh), []
+        prefix = f"{frame.place.key}-{frame.place.frame}" if frame.place else f"{self._key}-{clock.frame}"
         for row, track in enumerate(tracker.update(observations, clock.now)):
             if track is None:
                 continue
-            name, box, assessment = f"{self._key}-{clock.frame}-{row}", faces.box_xywh[row], assessments[row]
+            name, box, assessment = f"{prefix}-{row}", faces.box_xywh[row], assessments[row]
             if track not in self._visits:
                 track.name = name
                 self._visits[track] = Visit(name, self._source, clock.stamp, track, self._settings, self._models)
-            self._visits[track].last_seen = clock.stamp
+            visit, step = self._visits[track], footstep(frame, clock.stamp, box)
+            visit.last_seen = clock.stamp
+            visit.trail.add(step)
             if trusted or assessment.is_face:
+                where = frame, frame.place, clock.frame, clock.stamp, box, faces.landmarks_xy[row]
                 verified = track.verified_at == clock.now
-                candidate = Candidate(
-                    name,
-                    frame,
-                    clock.frame,
-                    clock.stamp,
-                    box,
-                    faces.landmarks_xy[row],
-                    assessment,
-                    aligned[row],
-                    verified,
-                )
-                self._visits[track].offer(candidate, in_zone[row])
+                visit.offer(Candidate(name, *where, assessment, aligned[row], verified, step), in_zone[row])
             if faces.track is not None or faces.confidence[row] >= threshold:
                 tracked.append(TrackedFace(track, clock.frame, box, float(faces.confidence[row]), assessment.quality))
         return tracked
@@ -178,6 +173,10 @@ class Selector:
                 elif track.evidence >= self._parameters.counted_evidence:
                     result.passed_over.append(cause)
                     self.passed_over[cause] += 1
+                else:
+                    cause = None
+                result.footprints.append(visit.footprint(cause))
+        result.open_since = min((visit.first_seen for visit in self._visits.values()), default=math.inf)
 
     def _cause(self, track: Track, visit: Visit) -> Cause | None:
         """Why an ended visit gets no shot."""
@@ -188,7 +187,8 @@ class Selector:
     def _with_person(self, shot: Shot) -> Shot:
         if self._grouping is None or shot.embedding is None:
             return shot
-        return replace(shot, person=self._grouping.add(Span(shot.id, shot.first_seen, shot.last_seen), shot.embedding))
+        span = Span(shot.id, self._key, shot.first_seen, shot.last_seen)
+        return replace(shot, person=self._grouping.add(span, shot.embedding))
 
     def _announce(self, now: float, result: Result) -> None:
         for track, visit in self._visits.items() if self._live else ():

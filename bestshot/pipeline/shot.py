@@ -1,5 +1,6 @@
 """What the selector gives out."""
 
+import os
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NotRequired, TypedDict
@@ -8,9 +9,27 @@ from bestshot.config.settings import Zones
 from bestshot.core.arrays import Array, Image
 from bestshot.pipeline.zones import blanked
 from bestshot.quality.ranker import Attributes
-from bestshot.video.frame import Frame
+from bestshot.video.frame import Frame, Place
 
 Event = Literal["early", "update", "final"]
+
+
+class Video(TypedDict):
+    """The file that holds a frame, and where."""
+
+    path: str
+    frame: int
+    time: float
+    stream: NotRequired[int]
+
+
+def video_of(place: Place) -> Video:
+    video = Video(path=os.path.abspath(place.path), frame=place.frame, time=round(place.time, 6))  # noqa: PTH100
+    return video if place.stream is None else video | {"stream": place.stream}
+
+
+def utc_text(time: datetime | None) -> str | None:
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z") if time else None
 
 
 class PictureRecord(TypedDict):
@@ -19,6 +38,7 @@ class PictureRecord(TypedDict):
     box: list[float]
     quality: float
     attributes: Attributes
+    video: NotRequired[Video | None]
 
 
 class ShotRecord(PictureRecord):
@@ -38,6 +58,7 @@ class ShotRecord(PictureRecord):
     track: NotRequired[int]
     segment: NotRequired[str]
     segment_time: NotRequired[float]
+    clock_offset: NotRequired[float]
 
 
 class Scene:
@@ -73,6 +94,8 @@ class Picture:
     face_origin: tuple[int, int]
     """Where that crop's top left corner lies in the frame."""
     aligned: Image | None = field(repr=False)
+    video: Video | None
+    """None unless it comes from a file."""
 
     def record(self) -> PictureRecord:
         """All but the images, as JSON values."""
@@ -82,6 +105,7 @@ class Picture:
             "box": [round(value, 1) for value in self.box],
             "quality": self.quality,
             "attributes": self.attributes,
+            "video": self.video,
         }
 
 
@@ -117,13 +141,14 @@ class Shot(Picture):
     recorded_at: datetime | None = None
     segment: tuple[str, float] | None = None
     """For joined segments: the file that holds the frame, and the time within it."""
+    clock_offset: float = 0.0
+    """The seconds that were added to the recorder's clock for `recorded_at`."""
 
     @property
     def scene(self) -> Image | None:
         return self.whole.pixels() if self.whole else None
 
     def record(self) -> ShotRecord:
-        recorded_at = self.recorded_at and self.recorded_at.astimezone(UTC).isoformat(timespec="milliseconds")
         record: ShotRecord = {
             "event": self.event,
             "id": self.id,
@@ -131,7 +156,7 @@ class Shot(Picture):
             "source": self.source,
             "first_seen": round(self.first_seen, 6),
             "last_seen": round(self.last_seen, 6),
-            "recorded_at": recorded_at.replace("+00:00", "Z") if recorded_at else None,
+            "recorded_at": utc_text(self.recorded_at),
             **super().record(),  # type: ignore[typeddict-item]
             "size": list(self.size),
             "landmarks": self.landmarks.round(1).tolist(),
@@ -143,4 +168,6 @@ class Shot(Picture):
             record["track"] = self.track
         if self.segment:
             record["segment"], record["segment_time"] = self.segment[0], round(self.segment[1], 6)
+        if self.clock_offset:
+            record["clock_offset"] = self.clock_offset
         return record

@@ -3,15 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bestshot.config.settings import Settings
 from bestshot.core.align import alignment, warp
 from bestshot.core.arrays import Array, Image, unit
 from bestshot.core.pixels import crop_bounds
 from bestshot.identity.threshold import Threshold
 from bestshot.pipeline.candidates import Best, Candidate, EvenSample
+from bestshot.pipeline.footprint import Footprint, Trail
 from bestshot.pipeline.models import Models
 from bestshot.pipeline.result import Cause
-from bestshot.pipeline.shot import Event, Picture, Scene, Shot
+from bestshot.pipeline.shot import Event, Picture, Scene, Shot, video_of
 from bestshot.pipeline.zones import blanked
 from bestshot.tracking.track import Track
 
@@ -35,6 +38,7 @@ class Visit:
         self._sent_at = self._wanted_since = time
         self._threshold = Threshold(models.recogniser.weights, settings)
         self.revision = 0
+        self.trail = Trail()
 
     @property
     def quality(self) -> float | None:
@@ -81,6 +85,7 @@ class Visit:
                 mine.add(candidate)
         self._trace.merge(other._trace)
         self._kept.merge(other._kept)
+        self.trail.merge(other.trail)
 
     def split(self) -> list[Visit]:
         """Verify the finalists. If the track has passed to someone else unnoticed, they get a visit of their own."""
@@ -95,6 +100,7 @@ class Visit:
         first = max(strangers, key=lambda each: each.quality)
         other = Visit(first.id, self._source, first.time, self._track, self._settings, self._models)
         other._keep(first)
+        other.trail.add(first.step)
         return [self, other]
 
     def _finalists(self) -> list[Candidate]:
@@ -138,7 +144,11 @@ class Visit:
             embedding=vector if grouped else None,
             name=known.name_of(vector, self._threshold.among(len(known))) if known and vector is not None else None,
             track=self._track.latest.number,
+            clock_offset=self._settings.clock_offset if chosen.place else 0.0,
         )
+
+    def footprint(self, cause: Cause | None) -> Footprint:
+        return Footprint(self.id, self.trail.path(), np.array(self._sent.step) if self._sent else None, cause)
 
     def _embedding(self, chosen: Candidate, image: Image) -> Array:
         """With the bundled recogniser, the track's other faces add to it."""
@@ -174,4 +184,5 @@ class Visit:
             "face": image[top:bottom, left:right].copy(),
             "face_origin": (left, top),
             "aligned": warp(image, alignment(candidate.landmarks_xy)) if self._settings.aligned else None,
+            "video": video_of(candidate.place) if candidate.place else None,
         }

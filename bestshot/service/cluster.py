@@ -114,6 +114,8 @@ def _with_absolute_paths(job: Job) -> Job:
     settings = job.settings.changed({name: value.absolute() for name, value in job.settings if isinstance(value, Path)})
     if isinstance(job.source, CameraSource):
         return replace(job, settings=settings)
-    return replace(
-        job, settings=settings, source=replace(job.source, files=tuple(f.absolute() for f in job.source.files))
-    )
+    passes = [
+        replace(each, pieces=[p._replace(part=replace(p.part, path=p.part.path.absolute())) for p in each.pieces])
+        for each in job.source.passes
+    ]
+    return replace(job, settings=settings, source=replace(job.source, passes=passes))

@@ -2,17 +2,21 @@
 
 import threading
 
-from bestshot.service.recorder import Outcome
+from bestshot.service.outcome import Outcome
 
 _MOST = 4
 """With more, decoding would only wait for the analysis."""
 
 
 class Cores:
-    def __init__(self, count: int, total_bytes: int) -> None:
-        self._count, self._waiting = count, total_bytes
+    def __init__(self, count: int) -> None:
+        self._count, self._waiting = count, 0
         self._running: list[tuple[int, Outcome]] = []
         self._lock = threading.Lock()
+
+    def expect(self, size: int) -> None:
+        with self._lock:
+            self._waiting += size
 
     def share(self, size: int, outcome: Outcome) -> int:
         """For a file that starts now, in proportion to its part of the bytes that are left."""

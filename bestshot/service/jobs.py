@@ -1,5 +1,7 @@
 """The work on one source. It touches no store, so it can run on any thread or machine."""
 
+import logging
+import math
 import threading
 import time
 import uuid
@@ -7,6 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 
+from bestshot.archive.plan import Pass
+from bestshot.archive.reader import Reader, Trouble
 from bestshot.config.addresses import Address
 from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array
@@ -14,15 +18,19 @@ from bestshot.core.errors import SourceError
 from bestshot.export.tracks import TrackLog
 from bestshot.identity.threshold import Threshold
 from bestshot.pipeline.drive import drive, drive_recording
+from bestshot.pipeline.footprint import Footprint
 from bestshot.pipeline.models import load_models, threshold_for
+from bestshot.pipeline.orientation import Orientation
 from bestshot.pipeline.selector import Selector
 from bestshot.pipeline.shot import Shot
 from bestshot.store.encode import encode
 from bestshot.store.records import EncodedShot, Report
 from bestshot.video.camera import Camera, CameraStatus
-from bestshot.video.recording import Reader, Recording
+from bestshot.video.geometry import Geometry
 
 _PULSE = 0.25
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,19 +40,24 @@ class CameraSource:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What is to be read of a recording."""
+
+    name: str
+    passes: list[Pass]
+    joined: bool
+    geometry: Geometry
+    """As its faces decided before."""
+
+
+@dataclass(frozen=True)
 class Job:
-    source: Recording | CameraSource
+    source: Reading | CameraSource
     settings: Settings
     key: str
     folder: str
     """Where its images go, within the output folder."""
-    generation: int = 0
     threads: int = 1
-
-
-@dataclass(frozen=True)
-class Progress:
-    done: float
 
 
 @dataclass(frozen=True)
@@ -54,15 +67,41 @@ class Begun:
 
 
 @dataclass(frozen=True)
+class Ended:
+    """A track in a recording."""
+
+    footprint: Footprint
+    shot: EncodedShot | None
+    began: float
+    """The time of its pass's first frame."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    reached: float
+    """Every track that began before this has ended. It is infinite at the end of each pass."""
+    done: float
+    """About how much of the job has been read, from 0 to 1."""
+    troubles: dict[str, Trouble]
+    geometry: Geometry
+
+
+@dataclass(frozen=True)
+class Restarted:
+    """The pass begins again."""
+
+
+@dataclass(frozen=True)
 class Tracks:
     rows: Array
+    geometry: Geometry
 
 
 class WorkerLost(SourceError):
     """The machine that ran a job went away. The job can be run again."""
 
 
-Message = Begun | EncodedShot | Progress | CameraStatus | Tracks | Report
+Message = Begun | EncodedShot | Ended | Progress | Restarted | CameraStatus | Tracks | Report
 Runner = Callable[[Job, threading.Event], Generator[Message]]
 
 
@@ -75,45 +114,56 @@ def work(job: Job, stop: threading.Event) -> Generator[Message]:
 
 
 def _encoded(job: Job, shot: Shot, folder: str, threshold: Threshold) -> EncodedShot:
-    encoded = encode(replace(shot, revision=shot.revision + job.generation), folder, job.settings.timezone)
+    encoded = encode(shot, folder, job.settings.timezone)
     if shot.embedding is not None:
         encoded.identity = shot.embedding, threshold
     return encoded
 
 
-def _analyse(job: Job, recording: Recording, stop: threading.Event) -> Generator[Message]:
-    reader, passed_over, pulsed = Reader(recording, job.settings, job.threads), Counter[str](), time.monotonic()
-    tracks = TrackLog() if job.settings.save_tracks or job.settings.save_video else None
-    threshold = threshold_for(job.settings)
-    for result in drive_recording(reader, job.key, job.settings):
-        if stop.is_set():
-            return
-        yield from (_encoded(job, shot, job.folder, threshold) for shot in result.drain())
-        passed_over.update(result.passed_over)
-        if tracks:
-            tracks.add(result)
-        if time.monotonic() - pulsed > _PULSE:
-            pulsed = time.monotonic()
-            yield Progress(reader.done)
-    if tracks and reader.frames_read:
-        yield Tracks(tracks.rows())
-    yield Report(reader.frames_read, reader.time, dict(passed_over), reader.problems, reader.notes)
+def _analyse(job: Job, reading: Reading, stop: threading.Event) -> Generator[Message]:
+    settings, report, pulsed = job.settings, Report(), time.monotonic()
+    orientation, threshold = Orientation(settings, load_models(settings), reading.geometry), threshold_for(settings)
+    sizes = [sum(piece.frames for piece in each.pieces) for each in reading.passes]
+    for each in reading.passes:
+        reader = Reader(reading.name, each.pieces, settings, reading.joined, job.threads)
+        tracks = TrackLog() if settings.save_tracks or settings.save_video else None
+        for result in drive_recording(reader, settings, orientation):
+            if stop.is_set():
+                return
+            if result.restarted:
+                yield Restarted()
+            shots = {shot.id: _encoded(job, shot, job.folder, threshold) for shot in result.drain()}
+            yield from (Ended(footprint, shots.get(footprint.id), reader.began) for footprint in result.footprints)
+            if tracks:
+                tracks.add(result)
+            if time.monotonic() - pulsed > _PULSE and not result.restarted:
+                pulsed, done = time.monotonic(), min((report.frames + reader.frames_read) / sum(sizes), 1)
+                yield Progress(min(result.open_since, reader.time), done, reader.troubles(), orientation.geometry)
+        if tracks and reader.frames_read:
+            yield Tracks(tracks.rows(), orientation.geometry)
+        report.frames, report.problems = report.frames + reader.frames_read, report.problems + reader.problems
+        report.notes = list(dict.fromkeys(report.notes + reader.notes))
+        yield Progress(math.inf, min(report.frames / sum(sizes), 1), reader.troubles(), orientation.geometry)
+    yield report
 
 
 def _watch(job: Job, source: CameraSource, stop: threading.Event) -> Generator[Message]:
-    key = f"{job.key[:8]}{uuid.uuid4().hex[:10]}"
-    selector = Selector(job.settings, source=source.name, key=key, live=True, models=load_models(job.settings))
-    camera = Camera(source.name, source.address, job.settings, stop)
+    key, models = f"{job.key[:8]}{uuid.uuid4().hex[:10]}", load_models(job.settings)
+    selector = Selector(job.settings, source=source.name, key=key, live=True, models=models)
+    camera, orientation = Camera(source.name, source.address, job.settings, stop), Orientation(job.settings, models)
     passed_over, analysed, pulsed = Counter[str](), 0, 0.0
-    threshold = threshold_for(job.settings)
-    for result in drive(camera, selector):
+    threshold, geometry = threshold_for(job.settings), orientation.geometry
+    for result in drive(camera, selector, orientation):
         yield from (
             _encoded(job, shot, f"{job.folder}/{shot.recorded_at:%Y-%m-%d}", threshold) for shot in result.drain()
         )
         passed_over.update(result.passed_over)
         analysed += result.faces is not None
+        if orientation.geometry != geometry:  # the summary may be months away
+            geometry = orientation.geometry
+            log.info("%s: %s", source.name, "; ".join(orientation.notes()) or "no longer turned")
         if time.monotonic() - pulsed > 4 * _PULSE:
             pulsed = time.monotonic()
             yield replace(camera.status, analysed=analysed)
     yield replace(camera.status, up=False, analysed=analysed)
-    yield Report(camera.status.frames, camera.time, dict(passed_over))
+    yield Report(camera.status.frames, camera.time, dict(passed_over), notes=orientation.notes())

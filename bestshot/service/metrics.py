@@ -3,14 +3,14 @@
 import json
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from bestshot.config.site import Metrics
 from bestshot.core.errors import SettingsError, require
-from bestshot.service.recorder import Outcome
+from bestshot.service.outcome import Outcome
 from bestshot.store.store import Store
 
 _GAUGES = {"up": ("camera_up", "1 while video arrives"), "lag": ("lag_seconds", "From a frame's arrival to its result")}
@@ -26,17 +26,18 @@ log = logging.getLogger(__name__)
 
 
 class _Collector:
-    def __init__(self, store: Store, outcomes: Sequence[Outcome]) -> None:
+    def __init__(self, store: Store, outcomes: Callable[[], Sequence[Outcome]]) -> None:
         self._store, self._outcomes = store, outcomes
         self._core = require("prometheus_client.core", "metrics")
 
     def collect(self) -> Iterator[Any]:
         gauge, counter = self._core.GaugeMetricFamily, self._core.CounterMetricFamily
-        cameras = [outcome for outcome in self._outcomes if outcome.status]
+        cameras = [outcome for outcome in self._outcomes() if outcome.status]
         for kind, metrics in ((gauge, _GAUGES), (counter, _COUNTERS)):
             for field, (name, meaning) in metrics.items():
                 yield _family(kind, name, meaning, "source", {c.name: getattr(c.status, field) for c in cameras})
-        yield _family(counter, "shots", "Final shots", "source", {o.name: o.visits for o in self._outcomes})
+        visits = {outcome.name: outcome.visits for outcome in self._outcomes()}
+        yield _family(counter, "shots", "Final shots", "source", visits)
         depths = {receiver: self._store.outbox.depth(receiver) for receiver in self._store.outbox.receivers}
         yield _family(gauge, "outbox_depth", "Events waiting", "receiver", {r: d.waiting for r, d in depths.items()})
         yield _family(
@@ -44,7 +45,7 @@ class _Collector:
         )
 
 
-def _family(kind: Any, name: str, meaning: str, label: str, values: dict[str, float]) -> Any:
+def _family(kind: Any, name: str, meaning: str, label: str, values: Mapping[str, float]) -> Any:
     family = kind(f"bestshot_{name}", meaning, labels=[label])
     for text, value in values.items():
         family.add_metric([text], value)
@@ -52,7 +53,7 @@ def _family(kind: Any, name: str, meaning: str, label: str, values: dict[str, fl
 
 
 @contextmanager
-def serve_metrics(settings: Metrics, store: Store, outcomes: Sequence[Outcome]) -> Iterator[None]:
+def serve_metrics(settings: Metrics, store: Store, outcomes: Callable[[], Sequence[Outcome]]) -> Iterator[None]:
     prometheus = require("prometheus_client", "metrics")
     registry = prometheus.CollectorRegistry()
     registry.register(_Collector(store, outcomes))
@@ -66,8 +67,8 @@ def serve_metrics(settings: Metrics, store: Store, outcomes: Sequence[Outcome]) 
             if path == "/metrics":
                 self._answer(200, "text/plain; version=0.0.4; charset=utf-8", prometheus.generate_latest(registry))
             elif path == "/health":
-                cameras = {outcome.name: outcome.status.up for outcome in outcomes if outcome.status}
-                storing = all(outcome.storing for outcome in outcomes)
+                cameras = {outcome.name: outcome.status.up for outcome in outcomes() if outcome.status}
+                storing = all(outcome.storing for outcome in outcomes())
                 body = {"healthy": storing and all(cameras.values()), "storing": storing, "cameras": cameras}
                 self._answer(200 if body["healthy"] else 503, "application/json", json.dumps(body).encode())
             else:

@@ -8,6 +8,7 @@ import numpy as np
 from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array
 from bestshot.core.errors import SourceError
+from bestshot.core.pixels import as_grey, decoded
 from bestshot.core.progress import progress
 from bestshot.pipeline.models import load_models, threshold_for
 from bestshot.store.records import EncodedShot, Record, StoredShot
@@ -52,6 +53,19 @@ class StoredFaces:
                     if record != shot.record:
                         store.shots.amend(record)
 
+    def ungrouped(self, source_key: str) -> list[str]:
+        lacking = set(self._store.people.lacking(self._weights))
+        return [shot_id for shot_id in self._store.shots.ids(source_key) if shot_id in lacking] if lacking else []
+
+    def odds(self, stored: StoredShot, new: EncodedShot) -> float:
+        """The tracker's log odds that two shots from within a few seconds show one person."""
+        face_of = self._models.verifier.face
+        first = face_of(
+            as_grey(read_image(self._store.folder / stored.record["face"])), _landmarks_in_crop(stored), False
+        )
+        second = face_of(as_grey(decoded(new.images[new.record["face"]])), _landmarks_in_crop(new), False)
+        return first.embedding.odds(second.embedding)
+
     def add_identity(self, shot: EncodedShot) -> None:
         for _, vector in self._embedded([shot.record["id"]]):
             shot.identity = vector, self._threshold
@@ -82,5 +96,9 @@ class StoredFaces:
                     self.problems.append(str(error))
 
     def _embed(self, shot: StoredShot) -> Array:
-        landmarks = np.subtract(shot.record["landmarks"], shot.detail["face_origin"])
-        return self._models.recogniser.embed(read_image(self._store.folder / shot.record["face"]), landmarks)
+        face = read_image(self._store.folder / shot.record["face"])
+        return self._models.recogniser.embed(face, _landmarks_in_crop(shot))
+
+
+def _landmarks_in_crop(shot: StoredShot | EncodedShot) -> Array:
+    return np.asarray(np.subtract(shot.record["landmarks"], shot.detail["face_origin"]))

@@ -1,44 +1,53 @@
 """A whole run: files a few at a time, cameras all at once, and the services beside them."""
 
-import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
-from av import FFmpegError
 from tqdm import tqdm
 
 from bestshot.config.site import Site
-from bestshot.core.errors import BestshotError, OutputError
+from bestshot.core.errors import OutputError
 from bestshot.delivery.sender import Receiver, Sender
 from bestshot.inference.runtime import usable_cores
 from bestshot.pipeline.models import load_models
+from bestshot.service.camera_recorder import CameraRecorder
 from bestshot.service.cores import Cores
+from bestshot.service.file_queue import FileQueue, guarded
+from bestshot.service.file_recorder import FileRecorder
 from bestshot.service.jobs import Runner, work
-from bestshot.service.recorder import Outcome, Recorder
-from bestshot.service.sources import Sources
+from bestshot.service.outcome import Outcome
+from bestshot.service.sources import Files, Sources
 from bestshot.store.outbox import Depth
 from bestshot.store.records import Record
-from bestshot.store.store import Store
+from bestshot.store.retention import make_room
+from bestshot.store.store import Expired, Store
 
 _RETENTION_INTERVAL = 30.0
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
 class RunResult:
-    outcomes: list[Outcome] = field(default_factory=list)
+    files: list[Outcome] = field(default_factory=list)
+    cameras: list[Outcome] = field(default_factory=list)
+    done_before: Counter[str | None] = field(default_factory=Counter)
+    """Single files that are too many for an outcome each, by what was different then."""
     undelivered: dict[str, Depth] = field(default_factory=dict)
     """By receiver."""
-    deleted: int = 0
+    expired: Expired = field(default_factory=Expired)
+
+    def outcomes(self) -> list[Outcome]:
+        return [each for outcome in (*self.files, *self.cameras) for each in outcome.with_others()]
 
 
 def run(
     sources: Sources,
+    files: Files | None,
     site: Site,
     stop: threading.Event,
     on_event: Callable[[Record], None],
@@ -47,16 +56,14 @@ def run(
     workers: int | None = None,
     ray: str | None = None,
 ) -> RunResult:
-    for _, settings in () if ray else (*sources.recordings, *sources.cameras):
+    """With no `files`, the paths are watched until `stop` is set."""
+    for settings in () if ray else [each.settings for each in sources.paths] + [each for _, each in sources.cameras]:
         load_models(settings)  # a wrong model fails before anything is written
-    result = RunResult(
-        [Outcome(file.name) for file, _ in sources.recordings] + [Outcome(live.name) for live, _ in sources.cameras]
-    )
+    result = RunResult(cameras=[Outcome(live.name) for live, _ in sources.cameras])
     with ExitStack() as stack:
         receivers = _receivers(site, [camera.name for camera, _ in sources.cameras])
-        store = stack.enter_context(
-            Store(site.output, create=True, receivers=[receiver.name for receiver in receivers])
-        )
+        store = stack.enter_context(_opened(site, [receiver.name for receiver in receivers]))
+        _tidy(store, site, result)
         for _, settings in sources.cameras:
             if settings.groups_people:  # reading the vectors takes a moment, which a camera must not wait for
                 store.people.index(load_models(settings).recogniser.weights)
@@ -77,13 +84,30 @@ def run(
                 sender.wake()
             on_event(record)
 
-        recorder = Recorder(store, runner, stop, announce, replace)
-        _supervise(recorder, sources, site, result, workers or usable_cores(), decode_threads=not ray)
+        workers = workers or usable_cores()
+        cores = Cores(1 if ray else workers - len(sources.cameras))
+        lasting = files is None or bool(sources.cameras)
+        queue = FileQueue(FileRecorder(store, runner, stop, announce, replace), workers, cores, lasting, local=not ray)
+        result.files, result.done_before = queue.outcomes, queue.done_before
+        _supervise(queue, CameraRecorder(store, runner, stop, announce), sources, files, site, result)
         for sender in senders:
             sender.close(patience=3 if stop.is_set() else 600)
             result.undelivered[sender.receiver.name] = store.outbox.depth(sender.receiver.name)
-        result.deleted += store.enforce(site.retention)
+        result.expired.add(store.enforce(site.retention))
     return result
+
+
+def _opened(site: Site, receivers: list[str]) -> Store:
+    try:
+        return Store(site.output, create=True, receivers=receivers)
+    except OutputError:  # the disk may be full
+        make_room(site.output, site.retention, receivers)
+        return Store(site.output, create=True, receivers=receivers)
+
+
+def _tidy(store: Store, site: Site, result: RunResult) -> None:
+    with suppress(OutputError):  # on a full disk, the sources say so
+        result.expired.add(store.enforce(site.retention))
 
 
 def _receivers(site: Site, cameras: list[str]) -> list[Receiver]:
@@ -100,54 +124,28 @@ def _receivers(site: Site, cameras: list[str]) -> list[Receiver]:
 
 
 def _supervise(
-    recorder: Recorder, sources: Sources, site: Site, result: RunResult, workers: int, decode_threads: bool
+    queue: FileQueue, recorder: CameraRecorder, sources: Sources, files: Files | None, site: Site, result: RunResult
 ) -> None:
-    files, cameras = result.outcomes[: len(sources.recordings)], result.outcomes[len(sources.recordings) :]
-    sizes = [recording.size() for recording, _ in sources.recordings]
-    cores = Cores(workers - len(cameras) if decode_threads else 1, sum(sizes))
-
-    def record(index: int, outcome: Outcome) -> None:
-        recorder.recording(*sources.recordings[index], cores.share(sizes[index], outcome), outcome)
-
-    def guarded(outcome: Outcome, task: Callable[..., None], *arguments: object) -> None:
+    stop, shape = recorder.stop, "{l_bar}{bar}| {remaining} left"
+    with queue, ThreadPoolExecutor(len(sources.cameras) + 1, "camera") as pool:
         try:
-            if not recorder.stop.is_set():
-                task(*arguments, outcome)
-        except (BestshotError, FFmpegError, MemoryError) as error:
-            problem = (
-                str(error) if isinstance(error, BestshotError) else f"{outcome.name}: {str(error) or 'out of memory'}"
-            )
-            outcome.report.problems.append(problem)
-            outcome.finished = True
-            if cameras:  # the summary may be months away
-                log.error("%s", problem)
-        outcome.done = 1
-
-    with (
-        ThreadPoolExecutor(workers, "file") as file_pool,
-        ThreadPoolExecutor(max(len(cameras), 1), "camera") as camera_pool,
-        tqdm(
-            total=len(files), disable=None if files else True, leave=False, bar_format="{l_bar}{bar}| {remaining} left"
-        ) as bar,
-    ):
-        running: set[Future[None]] = {
-            file_pool.submit(guarded, outcome, record, index) for index, outcome in enumerate(files)
-        } | {
-            camera_pool.submit(guarded, outcome, recorder.camera, *source)
-            for outcome, source in zip(cameras, sources.cameras, strict=True)
-        }
-        try:
-            tidied = -_RETENTION_INTERVAL
-            while running:
-                if time.monotonic() - tidied > _RETENTION_INTERVAL:
-                    tidied = time.monotonic()
-                    with suppress(OutputError):  # on a full disk, the cameras say so
-                        result.deleted += recorder.store.enforce(site.retention)
-                finished, running = wait(running, 0.25)
-                for future in finished:
-                    future.result()
-                bar.n = sum(outcome.done for outcome in files)
-                bar.set_description(f"{sum(outcome.visits for outcome in result.outcomes)} visits")
+            running = {
+                pool.submit(guarded, partial(recorder.record, *source), outcome, say=True)
+                for outcome, source in zip(result.cameras, sources.cameras, strict=True)
+            }
+            running |= {pool.submit(queue.watch, sources)} if files is None else queue.add(files.recordings)
+            tidied, listed = time.monotonic(), list(queue.outcomes) if files else []
+            with tqdm(total=len(listed), disable=None if listed else True, leave=False, bar_format=shape) as bar:
+                while running:
+                    if time.monotonic() - tidied > _RETENTION_INTERVAL:
+                        tidied = time.monotonic()
+                        _tidy(recorder.store, site, result)
+                    finished, running = wait(running, 0.25)
+                    for future in finished:
+                        future.result()
+                    if not bar.disable:
+                        bar.n = sum(outcome.done for outcome in listed)
+                        bar.set_description(f"{sum(outcome.visits for outcome in result.outcomes())} visits")
         except BaseException:
-            recorder.stop.set()
+            stop.set()
             raise

@@ -1,15 +1,16 @@
 """From the command line and the site file to the list of sources."""
 
 import hashlib
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from bestshot.config.addresses import redact
 from bestshot.config.settings import Settings
 from bestshot.config.site import Site, only_settings
 from bestshot.config.unused import Use, unused
 from bestshot.core.errors import SettingsError
-from bestshot.core.files import natural_key
 from bestshot.service.jobs import CameraSource
 from bestshot.video.camera import camera_address, is_camera
 from bestshot.video.discover import discover
@@ -17,15 +18,60 @@ from bestshot.video.recording import Recording
 
 
 @dataclass
-class Sources:
+class Files:
     recordings: list[tuple[Recording, Settings]] = field(default_factory=list)
-    cameras: list[tuple[CameraSource, Settings]] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
+
+@dataclass(frozen=True)
+class Paths:
+    """Some that share their settings."""
+
+    given: list[str]
+    settings: Settings
+    name: str | None = None
+    """In the site file."""
+
+
+@dataclass
+class Sources:
+    paths: list[Paths]
+    cameras: list[tuple[CameraSource, Settings]]
+
     def unused_settings(self) -> list[str]:
-        uses: list[tuple[Settings, set[Use]]] = [(settings, {"file", "store"}) for _, settings in self.recordings]
+        uses: list[tuple[Settings, set[Use]]] = [(paths.settings, {"file", "store"}) for paths in self.paths]
         return unused(uses + [(settings, {"camera", "events", "store"}) for _, settings in self.cameras])
+
+    def missing(self) -> Files:
+        """The paths that cannot be watched, as problems."""
+        given = [path for paths in self.paths for path in paths.given if not os.path.exists(path)]  # noqa: PTH110
+        return Files(problems=[redact(f"{path}: no such file or folder") for path in given])
+
+    def files(self, only: Collection[Path] | None = None) -> Files:
+        """What the paths hold now; or of that, `only` some files."""
+        files = Files()
+        for paths in self.paths:
+            found, settings = discover(paths.given, paths.settings, only), paths.settings
+            recordings = found.recordings
+            if len(recordings) > 1 and (settings.start or settings.detections):
+                raise SettingsError(
+                    f"{f'files.{paths.name}: ' if paths.name else ''}start and detections describe one recording, "
+                    f"not {len(recordings)}; for several, use name_time, join or files:"
+                )
+            if paths.name and (len(recordings) == 1 if only is None else _is_one_camera(paths, recordings)):
+                recordings = [replace(each, name=paths.name, other_name=paths.name) for each in recordings]
+            files.recordings += [(recording, settings) for recording in recordings]
+            files.skipped += found.skipped
+            files.hidden += found.hidden
+            files.problems += map(redact, found.problems)
+        return files
+
+
+def _is_one_camera(paths: Paths, recordings: list[Recording]) -> bool:
+    """A watched folder's files come a few at a time, so their number does not say."""
+    return all(Path(each.name) == Path(paths.given[0]) for each in recordings)
 
 
 def camera_key(camera: CameraSource) -> str:
@@ -33,41 +79,12 @@ def camera_key(camera: CameraSource) -> str:
 
 
 def gather(arguments: Sequence[str], site: Site) -> Sources:
-    sources, common = Sources(), only_settings(site)
-
-    def add_files(path: str, settings: Settings) -> list[Recording]:
-        found = discover(path, settings.join)
-        sources.skipped += found.skipped
-        sources.problems += map(redact, found.problems)
-        return found.recordings
-
-    loose: list[Recording] = []
-    for argument in arguments:
-        if is_camera(argument):
-            address = camera_address(argument)
-            taken = sum(camera.name.split(" (")[0] == str(address) for camera, _ in sources.cameras)
-            sources.cameras.append(
-                (CameraSource(f"{address} ({taken + 1})" if taken else str(address), address), common)
-            )
-            continue
-        for recording in add_files(argument, common):
-            if common.join and recording.name == argument and len(recording.files) == 1 and not recording.stills:
-                loose.append(recording)
-            else:
-                sources.recordings.append((recording, common))
-    if loose:
-        loose.sort(key=lambda recording: natural_key(recording.name))
-        sources.recordings.append((Recording(loose[0].name, tuple(part.files[0] for part in loose)), common))
-    if len(sources.recordings) > 1 and (common.start or common.detections):
-        raise SettingsError("start and detections describe one recording; for several, use name_time, join or files:")
-    for name, entry in site.files.items():
-        settings = only_settings(entry)
-        recordings = add_files(str(entry.path), settings)
-        if len(recordings) > 1 and (settings.start or settings.detections):
-            raise SettingsError(f"files.{name}: start and detections describe one recording, not {len(recordings)}")
-        sources.recordings += [
-            (replace(one, name=name) if len(recordings) == 1 else one, settings) for one in recordings
-        ]
+    common, given = only_settings(site), [argument for argument in arguments if not is_camera(argument)]
+    paths = [Paths([str(entry.path)], only_settings(entry), name) for name, entry in site.files.items()]
+    sources = Sources([Paths(given, common)] * bool(given) + paths, [])
+    for address in map(camera_address, filter(is_camera, arguments)):
+        taken = sum(camera.name.split(" (")[0] == str(address) for camera, _ in sources.cameras)
+        sources.cameras.append((CameraSource(f"{address} ({taken + 1})" if taken else str(address), address), common))
     for name, camera in site.cameras.items():
         try:
             address = camera_address(

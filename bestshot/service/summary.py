@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from bestshot.core.text import counted
-from bestshot.service.recorder import Outcome
+from bestshot.service.outcome import Outcome
 from bestshot.service.run import RunResult
-from bestshot.service.sources import Sources
+from bestshot.service.sources import Files
 
 _CAUSES = {
     "too_small": "seen but too small (lower --min-face to include them)",
@@ -14,54 +14,74 @@ _CAUSES = {
     "low_quality": "below --min-quality",
     "glimpsed": "too faint and brief to be sure of",
     "picture": "taken for a picture on the wall that already has a shot",
+    "deleted": "left out, having been deleted before",
+    "labelled": "left with the old shot, whose labels the new one has no frames for",
 }
 _NAMED = 20
 
 
-def summary(sources: Sources, result: RunResult, folder: Path) -> list[str]:
-    lines = [line for outcome in result.outcomes for line in _of_source(outcome)]
-    if sources.skipped:
-        more = f" and {len(sources.skipped) - _NAMED} more" if len(sources.skipped) > _NAMED else ""
-        lines.append(f"Skipped, as not video: {', '.join(sources.skipped[:_NAMED])}{more}")
+def summary(files: Files, result: RunResult, folder: Path) -> list[str]:
+    outcomes = result.outcomes()
+    lines = [line for outcome in outcomes for line in _of_source(outcome)]
+    for differs, count in result.done_before.items():
+        lines.append(f"{counted(count, 'file')} {_done(differs)}")
+    for why, names in (("not video", files.skipped), ("hidden, though they hold video", files.hidden)):
+        if names:
+            more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+            lines.append(f"Skipped, as {why}: {', '.join(names[:_NAMED])}{more}")
     for receiver, (waiting, rejected) in result.undelivered.items():
         if waiting or rejected:
             lines.append(
                 f"{receiver}: {counted(waiting, 'event')} left for the next run, {rejected} rejected and set aside"
             )
-    if result.deleted:
-        lines.append(f"Retention deleted {counted(result.deleted, 'old shot')}")
-    if any(outcome.report.frames or outcome.visits or outcome.status for outcome in result.outcomes):
-        fresh = [outcome for outcome in result.outcomes if not outcome.repeats]
-        visits = counted(sum(outcome.visits for outcome in fresh), "visit" if fresh == result.outcomes else "new visit")
-        lines.append(
-            f"Found {visits}{_by({p for outcome in fresh for p in outcome.people})}. The shots are in {folder}"
-        )
+    if result.expired.shots:
+        undelivered = f", {result.expired.undelivered:,} of them undelivered" * bool(result.expired.undelivered)
+        lines.append(f"Retention deleted {counted(result.expired.shots, 'old shot')}{undelivered}")
+    if result.done_before or any(map(_has_run, outcomes)):
+        fresh = [outcome for outcome in outcomes if not outcome.repeats]
+        all_new = not (result.done_before or any(outcome.repeats or outcome.continues for outcome in outcomes))
+        visits = counted(sum(outcome.visits for outcome in fresh), "visit" if all_new else "new visit")
+        people = {person for outcome in fresh if not outcome.continues for person in outcome.people}
+        lines.append(f"Found {visits}{_by(people)}. The shots are in {folder}")
     return lines
 
 
-def problems(sources: Sources, result: RunResult) -> list[str]:
-    found = [problem for outcome in result.outcomes for problem in outcome.report.problems]
-    unfinished = [outcome.name for outcome in result.outcomes[: len(sources.recordings)] if not outcome.finished]
+def problems(files: Files, result: RunResult) -> list[str]:
+    found = [problem for outcome in result.outcomes() for problem in outcome.report.problems]
+    unfinished = [each.name for outcome in result.files for each in outcome.with_others() if not each.finished]
     if unfinished:
         others = f" and {len(unfinished) - 1} more" if len(unfinished) > 1 else ""
         found.append(f"stopped before the end of {unfinished[0]}{others}; run the same command to go on")
-    return sources.problems + found
+    return files.problems + found
 
 
 def _by(people: set[str]) -> str:
     return f" by {counted(len(people), 'person', 'people')}" if people else ""
 
 
+def _done(differs: str | None, name: str = "") -> str:
+    return f"already done{name}" + f" with other {differs}" * bool(differs) + " (--replace does it again)"
+
+
+def _has_run(outcome: Outcome) -> bool:
+    return bool(outcome.report.frames or outcome.visits or outcome.status or outcome.repeats)
+
+
 def _of_source(outcome: Outcome) -> list[str]:
-    report, status = outcome.report, outcome.status
-    if not (report.frames or outcome.visits or status):
+    report, status, people = outcome.report, outcome.status, _by(outcome.people)
+    if not _has_run(outcome):
         return []
-    line = f"{outcome.name}: {counted(outcome.visits, 'visit')}{_by(outcome.people)}"
     if outcome.repeats:
-        line += ", already done" + (f" as {outcome.repeats}" if outcome.repeats != outcome.name else "")
-        line += f" with other {outcome.differs}" * bool(outcome.differs) + " (--replace does it again)"
-    elif report.frames:
-        line += f" in {report.seconds:,.0f} s of video" + ", only partly read" * bool(report.problems and not status)
+        other_name = f" as {outcome.repeats}" * (outcome.repeats != outcome.name)
+        line = f"{counted(outcome.in_all, 'visit')}{people}, {_done(outcome.differs, other_name)}"
+    elif outcome.continues:
+        line = f"{counted(outcome.visits, 'new visit')} in {report.seconds:,.0f} s of new video"
+        line += f", {outcome.in_all:,}{people} in all" + f" (earlier with other {outcome.differs})" * bool(
+            outcome.differs
+        )
+    else:
+        line = counted(outcome.visits, "visit") + people + f" in {report.seconds:,.0f} s of video" * bool(report.frames)
+    line = f"{outcome.name}: {line}" + ", only partly read" * bool(report.problems and not (status or outcome.repeats))
     lines = [line] + [f"  {counted(n, 'face')} {_CAUSES[cause]}" for cause, n in report.passed_over.items() if n]
     lines += [f"  {note}" for note in report.notes]
     if status and not status.frames:

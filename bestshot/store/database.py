@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from bestshot.store.migrate import FORMAT, format_of, migrate
 
 FILE = "shots.db"
 _PATIENCE = 30
+_VARIABLES = 900
 Values = Sequence[Any] | Mapping[str, Any]
 
 
@@ -64,6 +66,11 @@ class Database:
     def rows(self, statement: str, values: Values = ()) -> list[sqlite3.Row]:
         with self.lock, self.failures():
             return self._connection.execute(statement, values).fetchall()
+
+    def rows_for(self, statement: str, keys: Sequence[Any], *values: Any) -> Iterator[sqlite3.Row]:
+        """`{}` in the statement stands for the list of keys, of any length. Other values come after it."""
+        for some in batched(keys, _VARIABLES, strict=False):
+            yield from self.rows(statement.format(",".join("?" * len(some))), [*some, *values])
 
     def value(self, statement: str, values: Values = ()) -> Any:
         """The first column of the first row, or None."""

@@ -1,8 +1,9 @@
 """From a shot to JSON values and JPEG bytes."""
 
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 from bestshot.core.arrays import Image
+from bestshot.core.files import short_hash
 from bestshot.core.pixels import jpeg
 from bestshot.pipeline.shot import Picture, Shot
 from bestshot.store.records import Detail, EncodedShot, ImagePaths, Record
@@ -15,7 +16,7 @@ def encode(shot: Shot, folder: str, zone: tzinfo | None) -> EncodedShot:
     images = {}
 
     def add(kind: str, picture: Picture, image: Image, quality: int = _FACE_QUALITY) -> str:
-        path = f"{folder}/{kind}/{shot.id}-f{picture.frame}.jpg"
+        path = f"{folder}/{kind}/{shot.id}-{_frame_name(picture, shot)}.jpg"
         images[path] = jpeg(image, quality)
         return path
 
@@ -35,5 +36,15 @@ def encode(shot: Shot, folder: str, zone: tzinfo | None) -> EncodedShot:
         "face_origin": list(shot.face_origin),
         "weights": shot.weights,
     }
-    local_time = shot.recorded_at.astimezone(zone).isoformat(timespec="seconds") if shot.recorded_at else None
-    return EncodedShot(record, detail, images, local_time)
+    return EncodedShot(record, detail, images, local_time(shot.recorded_at, zone))
+
+
+def local_time(time: datetime | None, zone: tzinfo | None) -> str | None:
+    return time.astimezone(zone).isoformat(timespec="seconds") if time else None
+
+
+def _frame_name(picture: Picture, shot: Shot) -> str:
+    """In a joined source, a frame's number depends on what else has been read; that in its file does not."""
+    if shot.segment and picture.video:
+        return f"f{picture.video['frame']}-{short_hash(picture.video['path'])[:6]}"
+    return f"f{picture.frame}"

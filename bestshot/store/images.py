@@ -8,6 +8,8 @@ from pathlib import Path
 from bestshot.core.files import make_private_folder, sync_folder
 from bestshot.store.database import Database
 
+TRACK_FILES = ("tracks.txt", "tracks.mp4")
+
 
 class Images:
     def __init__(self, database: Database) -> None:
@@ -59,6 +61,8 @@ class Images:
                 if not database.value(
                     "SELECT 1 FROM images WHERE path > ? AND path < ? LIMIT 1", [f"{name}/", f"{name}0"]
                 ):
+                    for copy in TRACK_FILES:  # they go with their source's last shot
+                        (folder / copy).unlink(missing_ok=True)
                     folder.rmdir()
 
     def _is_inside(self, path: str) -> bool:

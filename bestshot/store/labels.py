@@ -39,11 +39,6 @@ class Labels:
         rows = self._database.rows("SELECT id FROM shots WHERE id IN (SELECT shot_id FROM marks) ORDER BY seq")
         return [row["id"] for row in rows]
 
-    def any_of_source(self, key: str) -> bool:
-        return bool(
-            self._database.value("SELECT 1 FROM marks JOIN shots ON id = shot_id WHERE source_key = ? LIMIT 1", [key])
-        )
-
     def progress(self, labeller: str, after: str | None) -> LabellingProgress:
         """With the first track after that one, going round, which the labeller has not finished."""
         done = "SELECT shot_id FROM marks WHERE labeller = :labeller AND best != '[]' AND worst != '[]'"

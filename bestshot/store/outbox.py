@@ -54,6 +54,10 @@ class Outbox:
     def reject(self, event: Pending, cause: str) -> None:
         self._database.rows("UPDATE outbox SET rejected = ? WHERE seq = ?", [cause, event.seq])
 
+    def count_shots(self, shot_ids: Sequence[str]) -> int:
+        """How many of them have events here."""
+        return len(list(self._database.rows_for("SELECT DISTINCT shot_id FROM outbox WHERE shot_id IN ({})", shot_ids)))
+
     def depth(self, receiver: str) -> Depth:
         ((everything, rejected),) = self._database.rows(
             "SELECT count(*), count(rejected) FROM outbox WHERE receiver = ?", [receiver]

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import partial
 from sqlite3 import Row
 from typing import NamedTuple
@@ -51,7 +52,8 @@ class People:
             )
             people, similarity = [row["person"] for row in rows], _stacked(rows) @ vector if rows else np.empty(0)
             spans_of = partial(self._spans, recogniser)
-            person = choose_person(_span(record), people, similarity, threshold.among(len(index)), spans_of)
+            span = _span(record, database.value("SELECT source_key FROM shots WHERE id = ?", [record["id"]]))
+            person = choose_person(span, people, similarity, threshold.among(len(index)), spans_of)
             values = [record["id"], recogniser, person, vector.astype("<f4").tobytes()]
             database.rows("REPLACE INTO embeddings VALUES (NULL, ?, ?, ?, ?)", values)
         return person
@@ -103,15 +105,17 @@ class People:
 
     def _spans(self, recogniser: str, person: str) -> list[Span]:
         rows = self._database.rows(
-            """SELECT record FROM embeddings JOIN shots ON shots.id = shot_id WHERE person = ? AND recogniser = ?
-            ORDER BY embeddings.id DESC LIMIT ?""",
+            """SELECT record, source_key FROM embeddings JOIN shots ON shots.id = shot_id
+            WHERE person = ? AND recogniser = ? ORDER BY embeddings.id DESC LIMIT ?""",
             [person, recogniser, LATEST_VISITS],
         )
-        return [_span(json.loads(row["record"])) for row in rows]
+        return [_span(json.loads(row["record"]), row["source_key"]) for row in rows]
 
 
-def _span(record: Record) -> Span:
-    return Span(record["id"], record["first_seen"], record["last_seen"])
+def _span(record: Record, source_key: str) -> Span:
+    """By the time of day if there is one, as a source's own time may begin anew."""
+    start = datetime.fromisoformat(record["recorded_at"]).timestamp() - record["time"] if record["recorded_at"] else 0
+    return Span(record["id"], source_key, start + record["first_seen"], start + record["last_seen"])
 
 
 def _stacked(rows: Sequence[Row]) -> Array:

@@ -1,5 +1,6 @@
 """The types of what is stored. Those that are kept as JSON are typed dictionaries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NotRequired, TypedDict
 
@@ -65,6 +66,17 @@ class Report:
 
 
 @dataclass(frozen=True)
+class Archive:
+    """What is kept of a source that is made of files."""
+
+    joined: bool = False
+    turn: int = 0
+    aspect: float | None = None
+    split_off: Sequence[str] = ()
+    """The prefixes of the files in its folder that proved to be other cameras'."""
+
+
+@dataclass(frozen=True)
 class StoredSource:
     key: str
     name: str
@@ -73,4 +85,7 @@ class StoredSource:
     weights: dict[str, str] | None = None
     generation: int = 0
     report: Report | None = None
-    """None until a file is finished."""
+    """None until its files have once been finished."""
+    location: str | None = None
+    """None for a camera, and for files that have not been seen since they were read at an earlier format."""
+    archive: Archive = Archive()

@@ -51,8 +51,15 @@ class Shots:
         statement = "SELECT DISTINCT json_extract(record, '$.person') FROM shots WHERE source_key = ?"
         return {row[0] for row in self._database.rows(statement, [key])} - {None}
 
-    def holds(self, record: Record) -> bool:
-        return bool(self._database.value("SELECT 1 FROM shots WHERE id = :id AND revision >= :revision", record))
+    def wants(self, record: Record) -> bool:
+        """Whether this is news of a camera's visit, and the visit has not been deleted."""
+        return not self._database.value(
+            "SELECT 1 FROM shots WHERE id = :id AND revision >= :revision UNION SELECT 1 FROM withdrawn WHERE id = :id",
+            record,
+        )
+
+    def first_stored_at(self, key: str) -> float:
+        return float(self._database.value("SELECT min(stored_at) FROM shots WHERE source_key = ?", [key]))
 
     def count(self, key: str) -> int:
         return int(self._database.value("SELECT count(*) FROM shots WHERE source_key = ?", [key]))
@@ -87,5 +94,8 @@ class Shots:
             paths += [
                 row["path"] for row in self._database.rows("SELECT path FROM images WHERE shot_id = ?", [shot_id])
             ]
+            self._database.rows(
+                "REPLACE INTO withdrawn SELECT id FROM shots WHERE id = ? AND event != 'final'", [shot_id]
+            )
             self._database.rows("DELETE FROM shots WHERE id = ?", [shot_id])
         return paths

@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict, dataclass
 
 from bestshot.store.database import Database
-from bestshot.store.records import Report, StoredSource
+from bestshot.store.records import Archive, Report, StoredSource
 from bestshot.video.camera import CameraStatus
 
 
@@ -23,20 +23,47 @@ class Sources:
         self._database = database
 
     def get(self, key: str) -> StoredSource | None:
-        for name, settings, weights, generation, report in self._database.rows(
-            "SELECT name, settings, weights, generation, report FROM sources WHERE key = ?", [key]
-        ):
-            finished = Report(**json.loads(report)) if report else None
-            return StoredSource(key, name, settings, json.loads(weights or "null"), generation, finished)
-        return None
+        return next(iter(self._where("key = ?", key)), None)
+
+    def at(self, location: str) -> StoredSource | None:
+        return next(iter(self._where("location = ?", location)), None)
+
+    def without_parts(self) -> list[StoredSource]:
+        """Those that were read at an earlier format, and whose files have not been seen since."""
+        return self._where("location IS NULL AND status IS NULL")
+
+    def is_named(self, name: str) -> bool:
+        return bool(self._database.value("SELECT 1 FROM sources WHERE name = ? LIMIT 1", [name]))
+
+    def _where(self, condition: str, *values: str) -> list[StoredSource]:
+        return [
+            StoredSource(
+                row["key"],
+                row["name"],
+                row["settings"],
+                json.loads(row["weights"] or "null"),
+                row["generation"],
+                Report(**json.loads(row["report"])) if row["report"] else None,
+                row["location"],
+                Archive(**json.loads(row["archive"] or "{}")),
+            )
+            for row in self._database.rows(f"SELECT * FROM sources WHERE {condition}", values)
+        ]
 
     def put(self, source: StoredSource) -> None:
+        """It takes its location from any source that had it."""
         values = asdict(source)
-        self._database.rows(
-            """REPLACE INTO sources (key, name, settings, weights, generation, report)
-            VALUES (:key, :name, :settings, :weights, :generation, :report)""",
-            values | {name: json.dumps(values[name]) if values[name] else None for name in ("weights", "report")},
-        )
+        values |= {
+            name: json.dumps(values[name]) if values[name] else None for name in ("weights", "report", "archive")
+        }
+        with self._database.transaction():
+            if source.location:
+                self._database.rows("UPDATE sources SET location = '' WHERE location = :location", values)
+            self._database.rows(
+                """REPLACE INTO sources (key, name, settings, weights, generation, report, location, archive)
+                VALUES (:key, :name, :settings, :weights, :generation, :report, :location, :archive)""",
+                values,
+            )
 
     def set_status(self, key: str, status: CameraStatus) -> None:
         dated = json.dumps(asdict(status) | {"at": time.time()})

@@ -1,7 +1,8 @@
 """The output folder as a whole: its parts, and the changes that span them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -9,14 +10,25 @@ from bestshot.config.site import Retention
 from bestshot.core.errors import OutputError
 from bestshot.store.browse import Filter, Page, browse
 from bestshot.store.database import Database
+from bestshot.store.footprints import Footprints
 from bestshot.store.images import Images
 from bestshot.store.labels import Labels
 from bestshot.store.outbox import Outbox
+from bestshot.store.parts import Parts
 from bestshot.store.people import People
-from bestshot.store.records import EncodedShot, StoredSource
 from bestshot.store.retention import Expiry
 from bestshot.store.shots import Shots
 from bestshot.store.sources import Sources
+
+
+@dataclass
+class Expired:
+    shots: int = 0
+    undelivered: int = 0
+    """Those of them that had events which were rejected, or whose receiver is gone."""
+
+    def add(self, more: Expired) -> None:
+        self.shots, self.undelivered = self.shots + more.shots, self.undelivered + more.undelivered
 
 
 class Store:
@@ -26,6 +38,7 @@ class Store:
         self._database = database = Database(folder, create)
         self.sources, self.images, self.labels = Sources(database), Images(database), Labels(database)
         self.outbox, self.people = Outbox(database, receivers), People(database)
+        self.parts, self.footprints = Parts(database), Footprints(database)
         self.shots = Shots(database, self.images, self.outbox, self.people)
         self.transaction, self.failures = database.transaction, database.failures
 
@@ -36,13 +49,13 @@ class Store:
         self._database.close()
 
     @contextmanager
-    def claim(self, key: str) -> Iterator[bool]:
+    def claim(self, key: str, patience: float = 0.2) -> Iterator[bool]:
         """Whether this process now has the source to itself. The system lets go of the lock if the process dies."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.folder / ".locks" / key, thread_local=False)
         with self._database.failures(), suppress(Timeout):
-            lock.acquire(timeout=0.2)
+            lock.acquire(timeout=patience)
         try:
             if lock.is_locked:
                 self.images.sweep(key)
@@ -53,32 +66,37 @@ class Store:
     def browse(self, wanted: Filter) -> Page:
         return browse(self._database, wanted)
 
-    def check_replaceable(self, source: StoredSource) -> None:
-        if self.labels.any_of_source(source.key):
-            raise OutputError(f"{source.name}: its shots have labels, which replacing would lose; use another folder")
-
-    def replace(self, source: StoredSource, shots: Iterable[EncodedShot]) -> None:
-        """Swap a source's shots for others, whose images are already written, all at once."""
-        with self.transaction():
-            self.check_replaceable(source)
-            self._database.rows("DELETE FROM shots WHERE source_key = ?", [source.key])
-            for shot in shots:
-                self.shots.add(source.key, shot)
-            self.sources.put(source)
-        self.images.sweep(source.key)
+    def erase_log(self) -> None:
         self._database.erase_log()
 
-    def enforce(self, retention: Retention) -> int:
-        """Delete the shots that have expired, and return how many."""
-        expiry, deleted = Expiry(self._database, retention), 0
-        while retention.days or retention.gigabytes:
-            with self.transaction():
-                expired = expiry.next_batch()
-                paths = self.shots.delete_rows(expired)
-            if not expired:
-                break
-            self.images.remove(paths)
-            deleted += len(expired)
-        if deleted:
+    def enforce(self, retention: Retention) -> Expired:
+        """Delete the shots that have expired."""
+        expired = Expired()
+        if not (retention.days or retention.gigabytes):
+            return expired
+        try:
+            self._expire(retention, expired)
+        except OutputError:  # most likely, the disk is full
+            Expiry(self._database.rows, retention, self.outbox.receivers, ()).remove_images(self.folder)
+            self._expire(retention, expired)
+        if expired.shots:
             self._database.erase_log()
-        return deleted
+        return expired
+
+    def _expire(self, retention: Retention, expired: Expired) -> None:
+        unfinished = """SELECT source_key FROM shots INDEXED BY shots_by_key WHERE event != 'final'
+            UNION SELECT source_key FROM images WHERE shot_id IS NULL"""
+        abandoned = []
+        for (key,) in self._database.rows(unfinished):
+            with self.claim(key, patience=0) as ours:  # which also removes the images that a crash left behind
+                abandoned += [key] * ours
+        expiry = Expiry(self._database.rows, retention, self.outbox.receivers, abandoned)
+        while True:
+            with self.transaction():
+                batch = expiry.next_batch()
+                undelivered = self.outbox.count_shots(batch)
+                paths = self.shots.delete_rows(batch)
+            if not batch:
+                return
+            self.images.remove(paths)
+            expired.add(Expired(len(batch), undelivered))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bestshot.archive.whole import readers
 from bestshot.config.settings import Settings
 from bestshot.core.align import TEMPLATE, alignment
 from bestshot.core.arrays import Array, Image
@@ -27,7 +28,6 @@ from bestshot.training.faceset import FaceSet, recognition_utility, row
 from bestshot.training.pairs import read_pairs
 from bestshot.video.discover import discover
 from bestshot.video.images import read_image
-from bestshot.video.recording import Reader
 
 _AUGMENTATIONS = 2
 _NOSE_DEPTH = 20.0
@@ -77,19 +77,16 @@ class Collector:
         return self._recognised(folder)
 
     def footage(self, source: Path) -> FaceSet:
-        found = discover(str(source))
-        self.problems += found.problems
         settings = self._settings.changed({"keep_frames": 12, "scene": False})
-        for index, recording in enumerate(progress(found.recordings, "footage", "file")):
-            try:
-                reader = Reader(recording, settings)
-                for shot in (shot for result in drive_recording(reader, str(index), settings) for shot in result):
+        found = discover([str(source)], settings)
+        self.problems += found.problems
+        for recording in progress(found.recordings, "footage", "file"):
+            for reader in readers(recording, settings, self.problems):
+                for shot in (shot for result in drive_recording(reader, settings) for shot in result):
                     for picture in shot.kept:
                         landmarks = picture.landmarks - picture.face_origin
                         self._add(picture.face, landmarks, shot.id, (shot.id, picture.frame), shot.id)
-                self.problems += reader.problems
-            except SourceError as error:
-                self.problems.append(str(error))
+                self.problems += reader.messages()
         return self._recognised(source)
 
     def _recognised(self, source: Path) -> FaceSet:

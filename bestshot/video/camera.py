@@ -16,7 +16,7 @@ from av.container import InputContainer
 from bestshot.config.addresses import Address
 from bestshot.config.settings import Settings
 from bestshot.core.errors import BestshotError, SettingsError
-from bestshot.video.decoder import Decoder, open_container
+from bestshot.video.decoder import Decoder, open_container, video_streams
 from bestshot.video.source import TimedFrame
 from bestshot.video.timeline import LiveClock
 
@@ -172,7 +172,7 @@ class Camera:
         return open_container(address.url(password), settings.device, options, timeout=timeout)
 
     def _read(self, container: InputContainer) -> None:
-        decoder = Decoder(container, live=True)
+        decoder = Decoder(video_streams(container)[0], live=True, as_stored=self._settings.rotate is not None)
         for packet in container.demux(decoder.stream):
             if self._stop.is_set() or not packet.size:
                 return

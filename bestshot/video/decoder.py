@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -16,30 +16,45 @@ from bestshot.core import limits
 from bestshot.core.arrays import Image
 from bestshot.core.errors import SettingsError, SourceError
 from bestshot.video.codec import BatchedCodec, Decoded
+from bestshot.video.colour import grey_frame, to_bgr
 from bestshot.video.drafts import DraftingCodec, Repeat
 from bestshot.video.frame import Frame
+from bestshot.video.geometry import display_matrix, resized, stretched_size, turned
 from bestshot.video.h264 import FrameNumbers
 
 _LUMA_FIRST = {"gray", "nv12", "nv21"} | {f"yuv{j}{layout}p" for j in ("", "j") for layout in (411, 420, 422, 440, 444)}
-_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 _LIMIT = {"max_pixels": str(limits.FRAME_PIXELS + (1 << 20))}
 _BATCH, _BATCH_PIXELS = 6, 20_000_000
 _HEALS_AFTER = 300
 """Frames after which damage is taken to have healed, in a stream that refreshes itself without key frames."""
 
 
+class _Display(NamedTuple):
+    """How a stream's pictures are to be shown."""
+
+    pixel_aspect: float
+    turn: int = 0
+    mirrored: bool = False
+    overruled_turn: int = 0
+
+
 class DecodedFrame(Frame):
-    def __init__(self, frame: av.VideoFrame, pixel_aspect: float, rotation: int, damaged: bool) -> None:
-        self._frame, self._pixel_aspect, self._rotation, self.damaged = frame, pixel_aspect, rotation, damaged
+    def __init__(self, frame: av.VideoFrame, display: _Display, damaged: bool) -> None:
+        self._frame, self._display, self.damaged, self.turn = frame, display, damaged, -display.overruled_turn % 360
 
     def in_full(self, full: av.VideoFrame | None) -> DecodedFrame:
         """This preview's place, taken by its full picture if there is one."""
-        return DecodedFrame(full or self._frame, self._pixel_aspect, self._rotation, self.damaged)
+        return DecodedFrame(full or self._frame, self._display, self.damaged)
 
     @property
     def limited_range(self) -> bool:  # type: ignore[override]
         name = self._frame.format.name
         return name in _LUMA_FIRST and name != "gray" and "j" not in name and self._frame.color_range != ColorRange.JPEG
+
+    @property
+    def garbled(self) -> bool:
+        """Whether its own data was faulty, and not only what it refers to."""
+        return self._frame.is_corrupt
 
     @cached_property
     def grey(self) -> Image:
@@ -49,30 +64,25 @@ class DecodedFrame(Frame):
         frame = self._frame
         if frame.format.name in _LUMA_FIRST:
             return self._luma(frame)[::step, ::step].copy()
-        width, height = (max(side // step, 1) for side in (frame.width, frame.height))
-        return self._luma(frame.reformat(width, height, "gray", interpolation="POINT", threads=1)).copy()
+        return self._luma(grey_frame(frame, (max(frame.width // step, 1), max(frame.height // step, 1)))).copy()
 
     @staticmethod
     def _luma(frame: av.VideoFrame) -> Image:
         if frame.format.name not in _LUMA_FIRST:
-            frame = frame.reformat(format="gray", dst_color_range=ColorRange.JPEG, threads=1)
+            frame = grey_frame(frame)
         plane = frame.planes[0]
         return np.ndarray((frame.height, frame.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
 
     def bgr(self) -> Image:
-        pixels = self._upright(self._frame.to_ndarray(format="bgr24", threads=1))
-        return pixels.copy() if self._frame.format.name == "bgr24" else pixels
+        return self._upright(to_bgr(self._frame))
 
     def _upright(self, pixels: Image) -> Image:
         height, width = pixels.shape[:2]
         if self._frame.interlaced_frame:
             pixels = pixels[::2]  # one field: woven together, the two comb whatever moves
-        aspect = self._pixel_aspect  # stretching, never squeezing, so that no detail is lost
-        size = (round(width * aspect), height) if aspect >= 1 else (width, round(height / aspect))
-        if size != pixels.shape[1::-1]:
-            pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
-        turn = _TURNS.get(self._rotation)
-        return pixels if turn is None else cv2.rotate(pixels, turn)
+        display = self._display
+        pixels = turned(resized(pixels, stretched_size(width, height, display.pixel_aspect)), display.turn)
+        return cv2.flip(pixels, 1) if display.mirrored else pixels
 
 
 def open_container(source: Any, device: Device, options: dict[str, str], **more: Any) -> InputContainer:
@@ -87,22 +97,34 @@ def open_container(source: Any, device: Device, options: dict[str, str], **more:
     return container
 
 
-class Decoder:
-    """Decodes a container's main video stream, and marks the frames that a loss of data has spoilt."""
+def video_streams(container: InputContainer) -> list[av.VideoStream]:
+    """Those that can be decoded, the largest first. Cover art is none."""
+    moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+    if not moving:
+        raise SourceError("it holds no video stream")
+    decodable = [stream for stream in moving if stream.cctx]
+    if not decodable:
+        raise SourceError("PyAV has no decoder for its video; export it as H.264 or H.265")
+    return sorted(decodable, key=lambda stream: -stream.cctx.width * stream.cctx.height)
 
-    def __init__(self, container: InputContainer, threads: int = 1, preview_gap: float = 0, live: bool = False) -> None:
-        """Frames come out a little late, unless they are `live`.
+
+class Decoder:
+    """Decodes a video stream, and marks the frames that a loss of data has spoilt."""
+
+    def __init__(
+        self,
+        stream: av.VideoStream,
+        threads: int = 1,
+        preview_gap: float = 0,
+        live: bool = False,
+        as_stored: bool = False,
+    ) -> None:
+        """Frames come out a little late, unless they are `live`. They follow the display matrix, unless `as_stored`.
 
         With a `preview_gap`, frames become previews when `wake` has not been called for a while. Those that are really
         decoded then lie at most that many seconds apart.
         """
-        moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-        if not moving:
-            raise SourceError("it holds no video stream")
-        decodable = [stream for stream in moving if stream.cctx]
-        if not decodable:
-            raise SourceError("PyAV has no decoder for its video")
-        self.stream = max(decodable, key=lambda stream: stream.cctx.width * stream.cctx.height)
+        self.stream, self._as_stored = stream, as_stored
         self._context = self.stream.cctx
         pixels = self._context.width * self._context.height
         if pixels > limits.FRAME_PIXELS:
@@ -113,9 +135,7 @@ class Decoder:
             self._context.options["err_detect"] = "explode"
         self._numbers = FrameNumbers(self._context.extradata) if self._context.name == "h264" else None
         self._unsound_packets, self._reordered = 0, self._context.has_b_frames
-        self._rotation: int | None = None
-        aspect = float(self.stream.sample_aspect_ratio or 1)
-        self._pixel_aspect = aspect if 1 / 4 <= aspect <= 4 else 1.0
+        self._display: _Display | None = None
         self.codec, self._tick = self._context.name, float(self.stream.time_base or 0)
         drafts = preview_gap and self._numbers
         self._drafts = DraftingCodec(self._codec, self._tick and preview_gap / self._tick) if drafts else None
@@ -156,10 +176,13 @@ class Decoder:
             self._healing = _HEALS_AFTER
         else:
             self._healing = 0 if frame.key_frame else max(self._healing - 1, 0)
-        if self._rotation is None:  # drafts don't carry it
-            self._rotation = round(frame.rotation / 90) * 90 % 360
-        damaged = self._healing > 0 or frame.opaque is not None
-        decoded = DecodedFrame(frame, self._pixel_aspect, self._rotation, damaged)
+        self._display = self._display or self._display_of(frame)  # drafts don't carry it
+        decoded = DecodedFrame(frame, self._display, self._healing > 0 or frame.opaque is not None)
         decoded.preview = bool(self._drafts and self._drafts.drafting)
         decoded.repeated = frame is not shown
         return decoded, None if stamp is None else stamp * self._tick
+
+    def _display_of(self, frame: av.VideoFrame) -> _Display:
+        aspect, (turn, mirrored) = float(self.stream.sample_aspect_ratio or 1), display_matrix(frame)
+        aspect = aspect if 1 / 4 <= aspect <= 4 else 1.0
+        return _Display(aspect, overruled_turn=turn) if self._as_stored else _Display(aspect, turn, mirrored)

@@ -1,61 +1,87 @@
 """Reading one video file, as much of it as can be read."""
 
-from collections.abc import Iterator
+import copy
+import zlib
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import BinaryIO, NamedTuple, Self
 
 import av
 
 from bestshot.config.settings import Device
 from bestshot.core.errors import SourceError
-from bestshot.video.decoder import Decoder, open_container
+from bestshot.video.damage import Damage
+from bestshot.video.decoder import Decoder, open_container, video_streams
+from bestshot.video.h264 import FrameNumbers
+from bestshot.video.packets import Packet, Packets, stamp_of
 from bestshot.video.source import TimedFrame
 from bestshot.video.timeline import Timeline
 
 DEFAULT_FPS = 25.0
 _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "image2"}
 """FFmpeg would draw text files as video, and take any file with an image's suffix for one."""
-_LISTED_PROBLEMS = 20
+_PROGRESSIVE = (0, 1)
+"""FFmpeg's field orders in which a packet is a frame: unknown, and progressive."""
+_LONGEST_GOP = 3000
+_UNFINISHED = 2
+"""The packets at a file's end that may change as it grows."""
+
+
+class Checksum(NamedTuple):
+    """Of a stream's first packets. It stays the same when a container's header is written anew."""
+
+    packets: int
+    crc: int
+
+
+class Survey(NamedTuple):
+    frames: int
+    duration: float
+    checksum: Checksum
 
 
 class VideoFile:
-    """An open video. What cannot be read is described in `problems`."""
+    """An open video, for one call of `frames`, `survey` or `begins_with`."""
 
     def __init__(
-        self, path: Path, fps: float | None = None, device: Device = "cpu", threads: int = 1, preview_gap: float = 0
+        self,
+        path: Path,
+        fps: float | None = None,
+        device: Device = "cpu",
+        threads: int = 1,
+        preview_gap: float = 0,
+        stream: int = 0,
+        as_stored: bool = False,
     ) -> None:
-        self.problems: list[str] = []
+        """`stream` counts from the largest. `fps` overrules the timestamps."""
         self.idle = False
         """See `Source.set_idle`."""
         with ExitStack() as stack:
             try:
                 file = stack.enter_context(path.open("rb", buffering=0))
-                if not path.stat().st_size:
-                    raise SourceError("the file is empty")
-                # With a file object and no protocol allowed, a playlist can name no other file or address.
-                options = {"protocol_whitelist": "none"}
-                self._container = stack.enter_context(open_container(file, device, options, buffer_size=1 << 18))
-                if self._container.format.name in _NOT_VIDEO:
-                    raise SourceError("not a video")
-                self._decoder = Decoder(self._container, threads, preview_gap if device == "cpu" else 0)
-            except av.FFmpegError as error:
-                raise SourceError(f"{path}: not a video, or too damaged to open ({error.strerror})") from None
+                head = file.read(188)
+                file.seek(0)
+                self._container = container = stack.enter_context(_opened(file, head, path.suffix, device))
+                self.streams = video_streams(container)
+                no_stamps = av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps
+                self._raw = bool(no_stamps) or "pipe" in container.format.name
+                self._stream, drafts = self.streams[stream], device == "cpu" and (self._raw or not fps)
+                self._decoder = Decoder(self._stream, threads, preview_gap if drafts else 0, as_stored=as_stored)
             except OSError as error:
                 raise SourceError(f"{path}: {error.strerror}") from None
             except SourceError as error:
                 raise SourceError(f"{path}: {error}") from None
             self._stack = stack.pop_all()
-        stream, container = self._decoder.stream, self._container
-        self.raw = (
-            bool(av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps)
-            or "pipe" in container.format.name
-        )
-        rate = (fps or stream.cctx.framerate) if self.raw else stream.guessed_rate
-        origin = None if self.raw or container.start_time is None else container.start_time / av.time_base
-        self._timeline = Timeline(1 / float(rate or fps or DEFAULT_FPS), origin)
+        rate = (fps or self._stream.cctx.framerate) if self._raw else self._stream.guessed_rate
+        self._origin = None if self._raw or container.start_time is None else container.start_time / av.time_base
+        self._timeline = Timeline(1 / float(rate or DEFAULT_FPS), self._origin)
+        self._fps, self._packets, self._count = fps, Packets(container, self._stream), 0
+        self.damage = Damage(at_start=not any(head))
 
     def __enter__(self) -> Self:
         return self
@@ -64,72 +90,149 @@ class VideoFile:
         self._stack.close()
 
     @property
-    def duration(self) -> float | None:
-        return self._container.duration / av.time_base if self._container.duration and not self.raw else None
-
-    @property
-    def end(self) -> float:
-        """The time at which the latest frame stops being shown."""
-        return (self._timeline.latest or 0) + self._timeline.interval
-
-    @property
     def created(self) -> datetime | None:
-        """The recording's start according to its metadata. Devices with no clock write the start of an epoch."""
+        """The recording's start according to its metadata. Dahua's timestamps give one with no zone."""
+        if self._container.format.name == "dhav" and self._origin:
+            return datetime.fromtimestamp(self._origin, UTC).replace(tzinfo=None)
         try:
             time = datetime.fromisoformat(self._container.metadata.get("creation_time", ""))
         except ValueError:
             return None
-        return time if time.tzinfo and time.year > 1980 else None
+        return time if time.tzinfo and time.year > 1980 else None  # devices with no clock write an epoch's start
 
-    def frames(self) -> Iterator[TimedFrame]:
-        decoder = self._decoder
-        sound_until, hurt, rejected, number = 0.0, False, 0, 0
-        for packet in self._packets():
+    @property
+    def own_time(self) -> float:
+        """The latest frame's by the file's timestamps, which is where a player finds it."""
+        return self._timeline.latest or 0.0
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether the disk or the network failed, so that another try may read more."""
+        return self._packets.error is not None and not isinstance(self._packets.error, av.FFmpegError)
+
+    def survey(self) -> Survey:
+        """From the packets alone, with nothing decoded."""
+        checksums = deque([Checksum(0, 0)], _UNFINISHED + 1)
+        stamps: list[int | None] = []
+        for packet in self._packets:
+            checksums.append(Checksum(checksums[-1].packets + 1, zlib.crc32(packet, checksums[-1].crc)))
+            if packet.is_keyframe or not self._stream.cctx.has_b_frames:
+                self._count += self._pass_over(stamps, self._timeline)
+                stamps = []
+            if not packet.is_discard:
+                stamps.append(stamp_of(packet))
+        self._count += self._pass_over(stamps, self._timeline)
+        duration = self._count / self._fps if self._fps else self.own_time + self._timeline.interval
+        return Survey(self._count, duration, checksums[0])
+
+    def begins_with(self, checksum: Checksum) -> bool:
+        crc = 0
+        for count, packet in enumerate(self._packets, 1):
+            crc = zlib.crc32(packet, crc)
+            if count == checksum.packets:
+                return crc == checksum.crc
+        return False
+
+    def frames(self, since: float = 0) -> Iterator[TimedFrame]:
+        """Decoding begins at the last key frame before `since`."""
+        decoder, damage = self._decoder, self.damage
+        for packet in chain(self._packets_from(since), [None]):
             for frame, stamp in decoder.decode(packet):
-                time = self._timeline.time_of(None if self.raw else stamp)
-                hurt, rejected = hurt or frame.damaged or decoder.rejected > rejected, decoder.rejected
-                if not frame.damaged:
-                    if hurt:
-                        self._note(f"damaged from {sound_until:.1f} s to {time:.1f} s")
-                    sound_until, hurt = time, False
+                self._timeline.time_of(None if self._raw else stamp)
+                number, self._count = self._count, self._count + 1
+                time = number / self._fps if self._fps else self.own_time
+                if time < since:
+                    decoder.wake(frame)
+                    continue
+                damage.frame(self.own_time, frame.damaged, frame.garbled, decoder.rejected)
                 yield TimedFrame(frame, time, number)
                 if not self.idle and (full := decoder.wake(frame)) is not frame:
                     yield TimedFrame(full, time, number)
-                number += 1
-        expected = self._declared_end()
-        if self._timeline.latest is None:
-            self._note("no frame could be decoded")
-        elif expected - self.end > max(1, 3 * self._timeline.interval):
-            self._note(f"breaks off at {sound_until:.1f} s of {expected:.1f} s")
-        elif hurt or decoder.rejected > rejected:
-            self._note(f"damaged from {sound_until:.1f} s to the end")
+        self._note_the_end()
 
-    def _packets(self) -> Iterator[av.Packet[av.VideoStream] | None]:
-        self._other_streams_end = 0.0
-        try:
-            for packet in self._container.demux():
-                if packet.stream is self._decoder.stream:
-                    if packet.size:
-                        yield packet  # type: ignore[misc]
-                elif packet.pts is not None and packet.time_base:
-                    self._other_streams_end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-        except (av.FFmpegError, OSError) as error:
-            self._note(f"unreadable after {self.end:.1f} s ({error.strerror})")
-        yield None
+    def _packets_from(self, time: float) -> Iterable[Packet]:
+        packets, held = iter(self._packets), list[Packet]()
+        if time <= 0 or self._stream.cctx.field_order not in _PROGRESSIVE:
+            return packets
+        for packet in packets:
+            if held and self._is_entry(packet):
+                timeline = copy.copy(self._timeline)
+                count = self._count + self._pass_over([stamp_of(p) for p in held if not p.is_discard], timeline)
+                at = copy.copy(timeline).time_of(self._seconds(stamp_of(packet)))
+                if (count / self._fps if self._fps else at) > time:
+                    held.append(packet)
+                    break
+                self._timeline, self._count, held = timeline, count, []
+            held.append(packet)
+            if len(held) > _LONGEST_GOP:
+                break
+        if self._count and (first := stamp_of(held[0])) is not None:
+            # In an open GOP, the pictures that are shown before the key frame refer to what was passed over.
+            leading = [each for each in held if each.pts is not None and each.pts < first]
+            self._count += self._pass_over([each.pts for each in leading], self._timeline)
+            held = [each for each in held if each not in leading]
+        return chain(held, packets)
+
+    def _is_entry(self, packet: Packet) -> bool:
+        """H.264's other key frames may only begin a gradual refresh."""
+        if not packet.is_keyframe or self._decoder.codec != "h264":
+            return packet.is_keyframe
+        numbers = FrameNumbers(self._stream.cctx.extradata)
+        numbers.follows_a_gap(bytes(packet))
+        return numbers.is_idr
+
+    def _pass_over(self, stamps: list[int | None], timeline: Timeline) -> int:
+        known = [stamp for stamp in stamps if stamp is not None]
+        in_order = iter(sorted(known) if self._stream.cctx.has_b_frames else known)
+        for stamp in stamps:
+            timeline.time_of(None if stamp is None else self._seconds(next(in_order)))
+        return len(stamps)
+
+    def _seconds(self, stamp: int | None) -> float | None:
+        return None if self._raw or stamp is None else stamp * float(self._stream.time_base or 0)
+
+    def _note_the_end(self) -> None:
+        damage, error, interval = self.damage, self._packets.error, self._timeline.interval
+        for before, after in self._packets.holes:
+            damage.hole(before - (self._origin or 0), after - (self._origin or 0))
+        expected = self._declared_end()
+        if error:
+            damage.ending = f"unreadable after {self.own_time:.1f} s ({error.strerror})"
+        elif self._timeline.latest is None:
+            damage.ending = "no frame could be decoded; if it is encrypted, export it again with its maker's player"
+        elif expected - self.own_time - interval > max(1, 3 * interval):
+            damage.ending = f"breaks off at {damage.sound_until:.1f} s of {expected:.1f} s; copy it again"
+        else:
+            damage.end(self._decoder.rejected, may_be_an_index=self._raw)
 
     def _declared_end(self) -> float:
         """Where the header says that the video ends. Sound may rightly go on after the last frame."""
-        stream, start = self._decoder.stream, (self._container.start_time or 0) / av.time_base
-        if self._container.format.name == "avi" and stream.frames and stream.time_base:
+        container, stream, start = self._container, self._stream, self._origin or 0
+        if container.format.name == "avi" and stream.frames and stream.time_base:
             return float(stream.frames * stream.time_base)
-        duration = self.duration or 0
-        return 0 if self._other_streams_end - start > duration - 1 else duration - (start if self._late_start else 0)
+        duration = 0 if self._raw else (container.duration or 0) / av.time_base
+        # These formats count their duration from timestamp 0, and not from the first frame.
+        late = container.format.name.startswith(("matroska", "flv", "asf", "nut"))
+        return 0 if self._packets.others_end - start > duration - 1 else duration - late * start
 
-    @property
-    def _late_start(self) -> bool:
-        """Whether the format's duration counts from timestamp 0, and not from the first frame."""
-        return self._container.format.name.startswith(("matroska", "flv", "asf", "nut"))
 
-    def _note(self, problem: str) -> None:
-        if len(self.problems) <= _LISTED_PROBLEMS:
-            self.problems.append(problem if len(self.problems) < _LISTED_PROBLEMS else "and more damage after that")
+def _opened(file: BinaryIO, head: bytes, suffix: str, device: Device) -> av.container.InputContainer:
+    if not head:
+        raise SourceError("the file is empty")
+    # With a file object and no protocol allowed, a playlist can name no other file or address.
+    options, kind = {"protocol_whitelist": "none"}, None
+    if not any(head) and suffix.lower() in (".ts", ".mts", ".m2ts"):  # a hole at its start hides what it is
+        options, kind = options | {"resync_size": str(1 << 30)}, "mpegts"
+    try:
+        container = open_container(file, device, options, buffer_size=1 << 18, format=kind)
+    except av.FFmpegError as error:
+        if head[4:8] in (b"ftyp", b"mdat"):
+            raise SourceError(
+                "its index (the moov box) is missing or damaged, as when a recording was never closed; "
+                "let it finish, copy it again, or rebuild the index with a tool such as untrunc"
+            ) from None
+        raise SourceError(f"not a video, or too damaged to open ({error.strerror}); export it again") from None
+    if container.format.name in _NOT_VIDEO:
+        container.close()
+        raise SourceError("not a video")
+    return container

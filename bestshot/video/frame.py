@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,6 +11,20 @@ import numpy as np
 from bestshot.core import limits
 from bestshot.core.arrays import Image
 from bestshot.core.pixels import as_grey
+
+
+class Place(NamedTuple):
+    """Where a frame lies in a file."""
+
+    key: str
+    """The file's, which begins the id of a visit that starts here."""
+    path: Path
+    frame: int
+    time: float
+    stream: int | None = None
+    """If the file has several cameras' streams."""
+    phase: float = 0.0
+    """Added to the source's time, it gives one that is the same whatever else was read with this file."""
 
 
 class Frame(ABC):
@@ -24,6 +40,9 @@ class Frame(ABC):
     """Whether it is a photo that may have been taken at any time after the last."""
     repeated = False
     """Whether it is a preview that shows an earlier frame's pixels again, so that the next one must be scanned."""
+    place: Place | None = None
+    turn = 0
+    """How many degrees clockwise it is from what its metadata says."""
 
     @property
     @abstractmethod

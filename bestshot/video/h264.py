@@ -49,9 +49,9 @@ class FrameNumbers:
                 kind = packet[start] & 31
                 if kind == _SPS:
                     self._read_sequence(_Bits(packet[start + 1 : start + 600]))
-                elif kind in (_SLICE, _IDR) and self._bits:
-                    self.is_idr = kind == _IDR
-                    return self._read_slice(_Bits(packet[start + 1 : start + 13]), kind, packet[start] >= 32)
+                elif kind in (_SLICE, _IDR):
+                    self.is_idr, header = kind == _IDR, _Bits(packet[start + 1 : start + 13])
+                    return bool(self._bits) and self._read_slice(header, kind, packet[start] >= 32)
         return False
 
     def _units(self, packet: bytes) -> Iterator[int]:

@@ -9,14 +9,21 @@ import cv2
 import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from bestshot.core import limits
 from bestshot.core.arrays import Image
 from bestshot.core.errors import SourceError
 from bestshot.core.files import walk
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm"}
-_FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "PPM", "GIF"]
+IMAGE_SUFFIXES = set(".jpg .jpeg .jpe .jfif .png .webp .avif .heic .heif .hif .bmp .tif .tiff .pgm .ppm .pnm".split())
+_UNREAD_SUFFIXES = set(
+    ".gif .jxl .jp2 .j2k .psd .tga .exr .svg .pdf .dng .raw .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw .mpo".split()
+)
+"""Those of other files that hold pictures."""
+_FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "PPM", "GIF", "HEIF"]
+
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 def is_image(path: Path) -> bool:
@@ -35,7 +42,7 @@ def read_image(path: Path) -> Image:
         raise SourceError(f"{path}: larger than the limit of {limits.IMAGE_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise SourceError(f"{path}: not an image") from None
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise SourceError(f"{path}: {getattr(error, 'strerror', None) or f'a damaged image ({error})'}") from None
 
 
@@ -56,8 +63,10 @@ def find_images(paths: Iterable[str], problems: list[str]) -> list[str]:
         if not Path(given).is_dir():
             found.append(given)
             continue
-        below = [
-            file.relative_to(given) for _, files in walk(Path(given), problems) for file in files if is_image(file)
+        files = [file for _, files in walk(Path(given), problems) for file in files]
+        below = [file.relative_to(given) for file in files if is_image(file)]
+        problems += [
+            f"{file}: not read; save it as JPEG or PNG" for file in files if file.suffix.lower() in _UNREAD_SUFFIXES
         ]
         if not below:
             problems.append(f"{given}: no images in this folder")

@@ -12,7 +12,7 @@ from PIL import Image as Pillow
 
 from bestshot.config.settings import FileSettings
 from bestshot.core.errors import SourceError
-from bestshot.video.start_time import named_time
+from bestshot.video.names import in_zone, parse_name
 
 _DATE_AND_TIME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)\D?(\d\d)\D?(\d\d)\D{0,4}(\d\d)\D?(\d\d)\D?(\d\d)(?:\.(\d{1,6})|(\d{3}))?(?!\d)"
@@ -82,5 +82,5 @@ def _fraction(found: re.Match[str]) -> timedelta:
 
 def _from_pattern(path: Path, settings: FileSettings) -> datetime | None:
     with suppress(SourceError):
-        return named_time(path, settings)
+        return in_zone(parse_name(path, settings.name_time or "").time, path, settings)
     return None

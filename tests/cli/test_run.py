@@ -107,9 +107,6 @@ def test_replacing(cli, clip, out):
     after = cli("run", clip, "-o", out, "--json", "--replace", "--margin", 0).records
     assert stored(out) == after and [shot["revision"] for shot in before + after] == [1, 1, 2, 2]
     assert_whole(out)
-    rows(out, "INSERT INTO marks VALUES (?, 'A', '[1]', '[2]')", after[0]["id"])
-    refused = cli("run", clip, "-o", out, "--replace")
-    assert refused.status == 1 and "labels" in refused.err and stored(out) == after
 
 
 def test_a_killed_run_is_completed_without_duplicates(cli, long_clip, out, tmp_path):
@@ -178,7 +175,9 @@ def test_tracks_go_out_and_come_back_in_mot_format(cli, clip, out, tmp_path):
     (table,), (video,) = out.glob("*/tracks.txt"), out.glob("*/tracks.mp4")
     tracks = np.loadtxt(table, delimiter=",")
     assert set(tracks[:, 1]) == {1, 2}
-    assert tracks[tracks[:, 0] == ours[0]["frame"] + 1][0, 2:6] == pytest.approx(ours[0]["box"], abs=0.11)
+    assert tracks[tracks[:, 0] == ours[0]["frame"] + 1][0, 2:6] - (1, 1, 0, 0) == pytest.approx(
+        ours[0]["box"], abs=0.11
+    )
     with av.open(video) as container:
         assert sum(1 for _ in container.decode()) == 175
     tracks[(tracks[:, 1] == 1) & (tracks[:, 0] > 45), 1] = 7
@@ -274,5 +273,5 @@ def test_other_weights_at_the_same_path_are_said(cli, clip, out, tmp_path):
 
 
 def test_settings_with_no_effect_are_said(cli, clip, out):
-    result = cli("run", clip, "-o", out, "--transport", "udp", "--fps", 5)
-    assert "transport has no effect: no camera is read" in result.err and "fps has no effect" in result.out
+    result = cli("run", clip, "-o", out, "--transport", "udp")
+    assert "transport has no effect: no camera is read" in result.err

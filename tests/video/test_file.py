@@ -98,7 +98,7 @@ def test_a_change_of_size_within_a_track(clip, tmp_path):
 
 def times(path, **options):
     with VideoFile(path, **options) as video:
-        return [time for _, time, _ in video.frames()], video.problems
+        return [time for _, time, _ in video.frames()], video.damage.problems()
 
 
 @pytest.mark.parametrize("stamps", ["N*N/900/TB", "floor(N/4)*0.16/TB"])
@@ -200,7 +200,7 @@ def test_reordered_h264_gets_no_frame_threads(clip, tmp_path, between, threads):
     """They would let a damaged frame pass now and then, too seldom for a test to see."""
     ffmpeg("-i", clip, "-t", 1, "-bf", between, tmp_path / "a.mp4")
     with av.open(tmp_path / "a.mp4") as container:
-        assert Decoder(container, threads=2).stream.cctx.thread_count == threads
+        assert Decoder(container.streams.video[0], threads=2).stream.cctx.thread_count == threads
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.ts"])
