@@ -33,6 +33,7 @@ def lag_between(earlier: Part, later: Part, stated: float, thorough: bool) -> fl
     windows = [(end - _WINDOW, end), (stated, stated + _WINDOW)]
     if thorough:
         windows += [(start, start + _LONG_WINDOW) for start in np.arange(stated + _WINDOW, end, _LONG_WINDOW).tolist()]
+    compared = False
     for since, until in windows:
         first = _thumbnails(earlier, since, min(until, end))
         second = _thumbnails(later, since - stated - _REACH, min(until, end) - stated + _REACH)
@@ -40,12 +41,15 @@ def lag_between(earlier: Part, later: Part, stated: float, thorough: bool) -> fl
             continue
         step = earlier.duration / earlier.frames
         lags = stated + step * np.array(sorted(range(-int(_REACH / step), int(_REACH / step) + 1), key=abs))
-        costs = np.array([_difference(first, second, lag, step) for lag in lags])
-        if np.isnan(costs).all() or np.nanmin(costs) > max(_NOISE, np.nanmedian(costs) / 4):
+        costs = np.array([_difference(first, second, lag, step, 1 if lag == stated else _LEAST_FRAMES) for lag in lags])
+        if np.isnan(costs[0]):
+            continue
+        compared = True
+        if np.nanmin(costs) > max(_NOISE, np.nanmedian(costs) / 4):
             return None
-        if _changed_cells(first.pixels, first.pixels[-1]).max() > _NOISE or not costs[0] <= _NOISE:
+        if _changed_cells(first.pixels, first.pixels[-1]).max() > _NOISE or costs[0] > _NOISE:
             return round(float(lags[(costs <= np.nanmin(costs) + 1).argmax()]), 6)
-    return stated
+    return stated if compared or not thorough else None
 
 
 def _thumbnails(part: Part, since: float, until: float) -> _Thumbnails:
@@ -61,14 +65,12 @@ def _thumbnails(part: Part, since: float, until: float) -> _Thumbnails:
     return _Thumbnails(np.array(times), np.array(pixels, np.int16))
 
 
-def _difference(first: _Thumbnails, second: _Thumbnails, lag: float, step: float) -> float:
+def _difference(first: _Thumbnails, second: _Thumbnails, lag: float, step: float, least: int) -> float:
     """Of the two frames that differ most; NaN if too few meet."""
     wanted = first.times - lag
-    met = (wanted > second.times[0] - step / 2) & (wanted < second.times[-1] + step / 2)
-    if met.sum() < (1 if step * _LEAST_FRAMES > 1 else min(_LEAST_FRAMES, len(wanted), len(second.times))):
-        return np.nan
-    nearest = np.rint(np.interp(wanted[met], second.times, np.arange(len(second.times)))).astype(int)
-    return float(_changed_cells(first.pixels[met], second.pixels[nearest]).max())
+    nearest = np.rint(np.interp(wanted, second.times, np.arange(len(second.times)))).astype(int)
+    met = abs(second.times[nearest] - wanted) <= step / 2
+    return float(_changed_cells(first.pixels[met], second.pixels[nearest[met]]).max()) if met.sum() >= least else np.nan
 
 
 def _changed_cells(first: Array, second: Array) -> Array:

@@ -121,11 +121,12 @@ class Reader:
                     if self.frames_read:  # the file before may have held more than it seemed to
                         offset = max(offset, self.time + _ROUNDING - time)
                     phase = part.start - offset if self._joined and part.start is not None else 0.0
-                    self._opened.append((offset + time, offset, part))
+                    self._opened.append((offset + time - 1e-6, offset, part))
                     self._damage = video.damage
                 assert frame
                 frame.place, reached = Place(part.key, part.path, number, video.own_time, stream, phase), time
-                yield TimedFrame(frame, offset + time, first + number)
+                # Rounded as a Unix time is, the steps between frames are the same to the bit wherever a run began.
+                yield TimedFrame(frame, max(offset + time + phase - phase, 0), first + number)
                 video.idle = self._idle
         self._damage, stopped_at = None, reached if video.interrupted else None
         if video.damage.problems():

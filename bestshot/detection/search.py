@@ -73,7 +73,7 @@ class Search:
             self._scanned = None
         return motion
 
-    def find(self, frame: Frame, time: float, expected: Array, tracking: bool) -> Detections:
+    def find(self, frame: Frame, time: float, expected: Array) -> Detections:
         """The `expected` faces (rows of x, y, log side and standard deviation), and new ones if a scan is due."""
         image = self._image(frame)
         previewed, self._previewed = self._previewed, None
@@ -85,7 +85,7 @@ class Search:
         )
         faces = self._finder.verify(image, self._scan(image, time), followed)
         # The first faces are verified twice, as they would be if they had shown in a preview.
-        return self._finder.verify(image, faces) if not tracking and self.shows_a_face(faces) else faces
+        return self._finder.verify(image, faces) if not len(expected) and self.shows_a_face(faces) else faces
 
     def preview(self, frame: Frame, time: float, sudden: bool) -> bool:
         """Whether a preview may show a face."""

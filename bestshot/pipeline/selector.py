@@ -125,7 +125,7 @@ class Selector:
             return self._search.with_landmarks(frame, given)
         motions = [track.motion for track in self._matching.predict(now)]
         expected = np.array([(*motion.position, motion.spread[0]) for motion in motions]).reshape(-1, 4)
-        return self._search.find(frame, now, expected, tracking)
+        return self._search.find(frame, now, expected)
 
     def _track(self, frame: Frame, faces: Detections, interval: float, trusted: bool) -> list[TrackedFace]:
         """Rank the faces, give each to its track, and offer it to that track's visit."""
