@@ -77,6 +77,8 @@ class Part:
     checksum: tuple[int, int] = (0, 0)
     fps: float | None = None
     """The setting that it was measured with."""
+    pace: float = 1.0
+    """How many times as long that makes it. Footprints keep times without this, so they outlast a change of it."""
     camera: str = ""
     prefix: str = ""
     """What its name has beside the time."""

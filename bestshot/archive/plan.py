@@ -13,6 +13,8 @@ _WARM_UP = 1.0
 _LONGEST_LEAD, _SHORT_LEAD = 20.0, 3.0
 """A visit that reaches further from a join than the first is not read again whole: the second of it says who it is."""
 _SLIVER = 1e-6
+_ROUNDING = 0.0009
+"""Less than any frame lasts, and more than formats that count milliseconds differ by."""
 
 
 class Stretch(NamedTuple):
@@ -66,16 +68,22 @@ def whole(parts: Iterable[Part]) -> list[Stretch]:
 
 def unread(layout: Layout) -> list[Stretch]:
     """What the files that are still there hold, and no part has been read for."""
-    stretches = []
-    for part in layout.parts:
-        if part.read < part.duration and part.is_present():
-            reached = part.at + part.read
-            for other in layout.between(reached, part.end):
-                if other.read:
-                    stretches.append(Stretch(reached, min(other.at, part.end)))
-                    reached = max(reached, other.at + other.read)
-            stretches.append(Stretch(reached, part.end))
-    return union(each for each in stretches if each.until - each.since > 10 * _SLIVER)
+    waiting = (part for part in layout.parts if part.read < part.duration and part.is_present())
+    return union(stretch for part in waiting for stretch in _unread_in(layout, part))
+
+
+def lost(layout: Layout) -> list[Part]:
+    """Those that went with footage that has not been read."""
+    return [p for p in layout.parts if p.read < p.duration and not p.is_present() and _unread_in(layout, p)]
+
+
+def _unread_in(layout: Layout, part: Part) -> list[Stretch]:
+    stretches, reached = [], part.at + part.read
+    for other in layout.between(reached, part.end):
+        if other.read:
+            stretches.append(Stretch(reached, min(other.at, part.end)))
+            reached = max(reached, other.at + other.read)
+    return [each for each in (*stretches, Stretch(reached, part.end)) if each.until - each.since > _ROUNDING]
 
 
 def pieces(layout: Layout, since: float, until: float) -> list[Piece]:

@@ -48,7 +48,7 @@ def still_key(file: File) -> str:
 def survey_video(file: File, recording: Recording, settings: Settings) -> Part:
     path, named = file.path, named_start(file.path, settings)
     with VideoFile(path, settings.fps, stream=recording.stream) as video:
-        (frames, duration, checksum), created, streams = video.survey(), video.created, video.streams
+        (frames, duration, checksum, pace), created, streams = video.survey(), video.created, video.streams
         areas = [stream.cctx.width * stream.cctx.height for stream in streams]
         if video.interrupted or not frames:
             raise SourceError(f"{path}: {'reading it failed; try again' if video.interrupted else 'it holds no frame'}")
@@ -56,7 +56,7 @@ def survey_video(file: File, recording: Recording, settings: Settings) -> Part:
         created = in_zone(created, path, settings)
     key = video_key(file, recording, named)
     part = Part(key, path, name_in(recording, path), file.stamp, frames, duration, stream=recording.stream)
-    part.checksum, part.fps, part.camera = checksum, settings.fps, recording.camera
+    part.checksum, part.fps, part.pace, part.camera = checksum, settings.fps, pace, recording.camera
     part.prefix, part.named, part.clock_offset = prefix_of(path, settings), named, settings.clock_offset
     if created:
         part.created = created.replace(tzinfo=created.tzinfo or UTC).timestamp()

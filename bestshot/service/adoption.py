@@ -134,9 +134,9 @@ def _give_parts(
         else:
             part = parts[0]
         if part:
-            first, last = (part.key, old.first[1] - shift), (part.key, old.last[1] - shift)
-            chosen = (part.key, old.chosen[1] - shift, *old.chosen[2:])
+            first, last, at = ((part.key, (each[1] - shift) / part.pace) for each in (old.first, old.last, old.chosen))
+            chosen = (*at, *old.chosen[2:])
             store.footprints.put(source.key, StoredFootprint(old.id, first, last, None, chosen, []))
             if undated and (shot := store.shots.get(old.id)) and (time := shot.record["recorded_at"]):
-                part.given, undated = round(datetime.fromisoformat(time).timestamp() - chosen[1], 3), False
+                part.given, undated = round(datetime.fromisoformat(time).timestamp() - at[1] * part.pace, 3), False
     store.parts.put(source.key, parts)

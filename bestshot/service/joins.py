@@ -1,8 +1,8 @@
 """Which stored visits a track is, where footage is read again or next to what was read before."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class EarlierVisits:
         ]
         self._loaded.update(keys)
         if found := [each for each in self._store.footprints.in_parts(keys) if each.id not in self._visits]:
-            self._visits |= {each.id: self._placed(each) for each in found}
+            self._visits |= {each.id: self.placed(each) for each in found}
             self._listed = list(self._visits.values())
             self._spans = np.array([(visit.first, visit.last) for visit in self._listed])
 
@@ -68,9 +68,9 @@ class EarlierVisits:
 
     def time_of(self, moment: Moment | Step, outside: float) -> float:
         part = self._layout.by_key.get(moment[0])
-        return part.at + moment[1] if part else outside
+        return part.at + moment[1] * part.pace if part else outside
 
-    def _placed(self, stored: StoredFootprint) -> Earlier:
+    def placed(self, stored: StoredFootprint) -> Earlier:
         first, last = self.time_of(stored.first, -math.inf), self.time_of(stored.last, math.inf)
         outside = -math.inf if first == -math.inf else math.inf
         path = np.array([(self.time_of(s, outside), *s[2:]) for s in (*stored.path, stored.chosen) if s]).reshape(-1, 5)
@@ -85,35 +85,47 @@ class Joins:
     ) -> None:
         self._store, self._earlier, self._pass, self._max_gap, self._is_alike = store, earlier, each, max_gap, is_alike
         self._until = each.reach.until
-        self.taken: set[Earlier] = set()
+        self.taken: set[str] = set()
 
     def match(self, ended: Ended) -> list[Earlier] | None:
         """The stored visits that the track is. None if it was seen only as a neighbour of the new footage."""
         path = ended.footprint.path
         first, last = path[0, 0], path[-1, 0]
-        near = self._earlier.between(first - self._max_gap, last + self._max_gap)
-        meetings = {visit: _meetings(visit.path, path) for visit in near}
-        has_shot = [visit for visit in near if visit.chosen is not None and meetings[visit][-1] > 0]
-        sharing = [
-            visit for visit in near if visit in has_shot or meetings[visit].sum() >= 0 < meetings[visit].max(initial=0)
-        ]
-        if not (
-            self._pass.touches_new(first, last)
-            or self.taken.intersection(has_shot)
-            or any(map(self._is_split, sharing))
-        ):
+        whole = self._earlier.between(first - self._max_gap, last + self._max_gap)
+        near = [self._as_far_as_it_holds(visit) for visit in whole]
+        has_shot = [visit for visit in near if visit.chosen is not None and _meetings(visit.path, path)[-1] > 0]
+        reopened = any(visit.id in self.taken for visit in has_shot) or any(
+            part is not visit and _shares(visit, path) for part, visit in zip(near, whole, strict=True)
+        )
+        if not (reopened or self._pass.touches_new(first, last)):
             return None
         # Where one stored visit turns out to be two, it goes to the track that has its shot.
+        free = [visit for visit in near if visit.id not in self.taken]
         matches = [
             visit
-            for visit in sharing
-            if self._is_deleted(visit)
-            or (visit not in self.taken and (visit in has_shot or not self._was_read(visit, ended)))
+            for visit in near
+            if (visit in has_shot and visit in free)
+            or ((visit in has_shot or _shares(visit, path)) and self._is_deleted(visit))
+            or (visit in free and not self._was_read(visit, ended) and _shares(visit, path))
         ]
-        matches += self._across(ended, [v for v in near if v.last < ended.began], -1)
-        matches += self._across(ended, [v for v in near if v.first >= self._until], 0)
-        self.taken.update(matches)
+        matches += self._across(ended, [v for v in free if first - self._max_gap <= v.last < ended.began], -1)
+        matches += self._across(ended, [v for v in free if self._until <= v.first <= last + self._max_gap], 0)
+        matches = list(dict.fromkeys(matches))
+        self.taken.update(visit.id for visit in matches)
         return matches
+
+    def _as_far_as_it_holds(self, visit: Earlier) -> Earlier:
+        """Where new footage has come into its middle, it may have passed to someone else. Its shot's side is left."""
+        for since, until in self._pass.new:
+            if visit.first < since and until <= visit.last and visit.chosen is not None and not self._is_deleted(visit):
+                stored, times = visit.footprint, visit.path[:, 0]
+                kept = times < until if visit.chosen < until else times >= until
+                steps = [step for step, wanted in zip(stored.path, kept, strict=False) if wanted]
+                ends: Sequence[Moment | Step] = steps or [stored.chosen or stored.first]
+                if visit.chosen < until:
+                    return self._earlier.placed(replace(stored, path=steps, last=ends[-1][:2]))
+                return self._earlier.placed(replace(stored, path=steps, first=ends[0][:2]))
+        return visit
 
     def _is_deleted(self, visit: Earlier) -> bool:
         return visit.chosen is not None and self._store.shots.get(visit.id) is None
@@ -122,13 +134,9 @@ class Joins:
         """Whether this pass has had its shot's frame."""
         return visit.chosen is not None and ended.began <= visit.chosen < self._until
 
-    def _is_split(self, visit: Earlier) -> bool:
-        """Whether new footage has come into the middle of it."""
-        return any(visit.first < since and until <= visit.last for since, until in self._pass.new)
-
-    def _across(self, ended: Ended, visits: Iterable[Earlier], end: int) -> list[Earlier]:
+    def _across(self, ended: Ended, free: list[Earlier], end: int) -> list[Earlier]:
         """Which visit goes on in this track over a join whose other side is gone. `end` is the visits' near end."""
-        step, free = ended.footprint.path[-1 - end], [visit for visit in visits if visit not in self.taken]
+        step = ended.footprint.path[-1 - end]
         overlaps = {
             visit: float(iou(own[None, 1:], step[None, 1:])[0, 0])
             for visit in free
@@ -139,6 +147,11 @@ class Joins:
             return [max(overlaps, key=overlaps.__getitem__)]
         alike = [visit for visit in free if visit.chosen is not None and self._is_alike(visit.id, ended)]
         return alike if len(alike) == 1 else []
+
+
+def _shares(visit: Earlier, path: Array) -> bool:
+    meetings = _meetings(visit.path, path)
+    return bool(meetings.sum() >= 0 < meetings.max(initial=0))
 
 
 def _meetings(steps: Array, path: Array) -> Array:

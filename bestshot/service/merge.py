@@ -145,7 +145,8 @@ class Merger:
         store, records = self._store, []
         for footprint in store.footprints.in_parts([part.key]):
             if footprint.chosen and footprint.chosen[0] == part.key and (old := store.shots.get(footprint.id)):
-                shot, within = _shifted(old, part.at + footprint.chosen[1]), footprint.chosen[1]
+                within = footprint.chosen[1] * part.pace
+                shot = _shifted(old, part.at + within)
                 time = None if part.date is None else datetime.fromtimestamp(part.date + within, UTC)
                 shot.record.update({"recorded_at": utc_text(time), "revision": old.record["revision"] + 1})
                 shot.local_time = local_time(time, self._settings.timezone)
@@ -183,7 +184,7 @@ class Merger:
         time, (x, y, width, height) = float(row[0]), row[1:].round(4).tolist()
         parts = self._layout.between(time + 1e-4, time + 1e-4) or self._layout.between(-math.inf, time)[-1:]
         part = next((each for each in parts if each.seen), parts[0])
-        return part.key, round(time - part.at, 6), x, y, width, height
+        return part.key, round((time - part.at) / part.pace, 6), x, y, width, height
 
 
 def _within(time: float | None, reach: Stretch) -> bool:

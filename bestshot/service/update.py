@@ -24,7 +24,7 @@ from bestshot.export.tracks import write_mot, write_video
 from bestshot.pipeline.zones import blanked
 from bestshot.service.catalogue import Holdings
 from bestshot.service.jobs import Begun, Ended, Job, Message, Progress, Reading, Restarted, Runner, Tracks
-from bestshot.service.joins import Earlier, EarlierVisits, Joins
+from bestshot.service.joins import EarlierVisits, Joins
 from bestshot.service.merge import Change, Merger
 from bestshot.service.outcome import Outcome, described, difference
 from bestshot.service.people import StoredFaces
@@ -54,7 +54,8 @@ class Update:
         self._earlier = EarlierVisits(store, layout, settings.max_gap)
         self._staged: list[Change] | None = None
         """When replacing: the new results, until they are whole."""
-        self._kept: set[Earlier] = set()
+        self._kept: set[str] = set()
+        """The stored visits that new tracks have met."""
         self._anew: set[Part] = set()
         self._unsaved = set(held.changed)
 
@@ -209,11 +210,10 @@ class Update:
                 within = [
                     v for s in new for v in self._earlier.between(*s) if s.since <= (v.chosen or v.first) < s.until
                 ]
-                left = [visit for visit in within if visit not in self._kept]
+                left = [visit for visit in within if visit.id not in self._kept]
                 merger.remove(left)
                 merger.passed_over["labelled"] += sum(bool(store.labels.of(visit.id)) for visit in left)
             report.passed_over = {cause: n for cause, n in merger.passed_over.items() if cause and n > 0}
-            report.notes += self._layout.notes(self._held.new) + _lost(self._layout)
             earlier = (before.report if self._staged is None else None) or Report()
             self._source = replace(self._source, report=earlier if outcome.repeats else _sum(earlier, report, merger))
             self._save(merger, dates if self._staged is not None else {})
@@ -223,8 +223,9 @@ class Update:
             _remove_tracks(store.folder / _folder(before))
         for event in events:
             self._announce(event)
-        shown = replace(earlier, notes=earlier.notes + _lost(self._layout)) if outcome.repeats else report
-        outcome.report, outcome.finished = replace(shown, problems=outcome.report.problems + report.problems), True
+        shown, problems = earlier if outcome.repeats else report, outcome.report.problems + report.problems
+        notes = shown.notes + self._layout.notes(self._held.new) + _lost(self._layout)
+        outcome.report, outcome.finished = replace(shown, problems=problems, notes=notes), True
 
     def _save_tracks(self, tracks: Tracks, each: plan.Pass, stop: threading.Event) -> None:
         settings, folder, name = self._settings, self._store.folder / _folder(self._source), self._source.name
@@ -251,7 +252,7 @@ def _sum(earlier: Report, report: Report, merger: Merger) -> Report:
 
 
 def _lost(layout: Layout) -> list[str]:
-    gone = [part for part in layout.parts if part.read < part.duration and not part.is_present()]
+    gone = plan.lost(layout)
     return [f"{counted(len(gone), 'file')}, such as {gone[0].path}, went before it was read to the end"] if gone else []
 
 

@@ -51,7 +51,8 @@ def _matrix(frame: av.VideoFrame) -> Colorspace | None:
 
 
 def _from_ycgco(frame: av.VideoFrame) -> Image:
-    full = frame.reformat(format="yuv444p", src_colorspace=_matrix(frame), dst_color_range=ColorRange.JPEG, threads=1)
+    untouched = _matrix(frame)
+    full = frame.reformat(None, None, "yuv444p", untouched, untouched, dst_color_range=ColorRange.JPEG, threads=1)
     mixing = np.array([[1, -1, -1, 256], [1, 1, 0, -128], [1, -1, 1, 0]], float)
     return cv2.transform(np.dstack(list(full.to_ndarray())), mixing)
 

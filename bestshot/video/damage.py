@@ -1,21 +1,23 @@
 """The stretches of a file that could not be read, in words."""
 
 _LISTED = 20
+_HELD_BACK = 8
+"""The pictures that a decoder may still give out from before a fault."""
 
 
 class Damage:
     def __init__(self, at_start: bool) -> None:
         self._at_start = at_start
         self._spans: list[tuple[float, float]] = []
-        self._hurt = self._pictures_followed = False
-        self._rejected = 0
+        self._hurt = False
+        self._rejected = self._pictures_since = 0
         self.sound_until = 0.0
         self.ending: str | None = None
         """What is wrong with the file's end, which may come right if it grows."""
 
     def frame(self, time: float, damaged: bool, garbled: bool, rejected: int) -> None:
         """`rejected` counts the packets so far that could not be decoded at all."""
-        self._pictures_followed = self._hurt and (self._pictures_followed or not garbled)
+        self._pictures_since = self._pictures_since + (not garbled) if self._hurt else 0
         self._hurt, self._rejected = self._hurt or damaged or rejected > self._rejected, rejected
         if not damaged:
             if self._hurt:
@@ -29,7 +31,7 @@ class Damage:
     def end(self, rejected: int, may_be_an_index: bool) -> None:
         """Recorders put an index after a raw stream's last frame. Parts of it pass for frames, all of them faulty."""
         hurt = self._hurt or rejected > self._rejected
-        if hurt and (not may_be_an_index or (self._hurt and self._pictures_followed)):
+        if hurt and (not may_be_an_index or self._pictures_since > _HELD_BACK):
             self.ending = f"damaged from {self.sound_until:.1f} s to the end"
 
     def within(self) -> list[str]:

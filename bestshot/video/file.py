@@ -43,6 +43,8 @@ class Survey(NamedTuple):
     frames: int
     duration: float
     checksum: Checksum
+    pace: float
+    """How many times as long `fps` makes it."""
 
 
 class VideoFile:
@@ -77,9 +79,9 @@ class VideoFile:
             except SourceError as error:
                 raise SourceError(f"{path}: {error}") from None
             self._stack = stack.pop_all()
-        rate = (fps or self._stream.cctx.framerate) if self._raw else self._stream.guessed_rate
+        self._rate = float((self._stream.cctx.framerate if self._raw else self._stream.guessed_rate) or DEFAULT_FPS)
         self._origin = None if self._raw or container.start_time is None else container.start_time / av.time_base
-        self._timeline = Timeline(1 / float(rate or DEFAULT_FPS), self._origin)
+        self._timeline = Timeline(1 / (fps if fps and self._raw else self._rate), self._origin)
         self._fps, self._packets, self._count = fps, Packets(container, self._stream), 0
         self.damage = Damage(at_start=not any(head))
 
@@ -123,7 +125,7 @@ class VideoFile:
                 stamps.append(stamp_of(packet))
         self._count += self._pass_over(stamps, self._timeline)
         duration = self._count / self._fps if self._fps else self.own_time + self._timeline.interval
-        return Survey(self._count, duration, checksums[0])
+        return Survey(self._count, duration, checksums[0], self._rate / (self._fps or self._rate))
 
     def begins_with(self, checksum: Checksum) -> bool:
         crc = 0

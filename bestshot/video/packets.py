@@ -13,6 +13,8 @@ Packet = av.Packet[Any]
 _WINDOW = 24
 """More packets than any stream reorders."""
 _HOLE_BYTES, _HOLE_SECONDS = 128 << 10, 0.2
+_FIRST_PAUSE = 60
+"""Seconds by which a first frame may lie before all the others."""
 _RETRIES = 100_000
 """MPEG-TS gives up after each 64 kB of rubbish, and goes on if it is asked again."""
 
@@ -74,7 +76,12 @@ class Packets:
             stamp, later = stamp_of(packet), stamp_of(ahead[-1]) if ahead else None
             if stamp is None:
                 return packet
-            earlier = behind[0] - (len(behind) < _WINDOW) * 2 / self._tick if behind else stamp
+            if behind:
+                earlier = behind[0] - (len(behind) < _WINDOW) * 2 / self._tick
+            elif later is not None and (second := stamp_of(ahead[0])) is not None and second < later:
+                earlier = second - max(10 * (later - second), _FIRST_PAUSE / self._tick)
+            else:
+                earlier = stamp
             if later is None or earlier <= stamp <= later + margin or later <= max(behind, default=later - 1):
                 behind.append(stamp)
             else:

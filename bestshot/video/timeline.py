@@ -13,6 +13,8 @@ class Timeline:
     def time_of(self, stamp: float | None) -> float:
         following = 0.0 if self.latest is None else self.latest + self.interval
         if stamp is None:
+            if self.latest is None:  # the origin came from a stray timestamp, if from any
+                self._origin = None
             self.latest = following
             return following
         if self._origin is None or stamp - self._origin < (self.latest or 0) - _RESTART:

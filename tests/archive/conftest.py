@@ -1,5 +1,6 @@
 import pytest
 
+from bestshot import Selector
 from tests.archive.recorder import Recorder, encoded, street
 
 
@@ -11,3 +12,16 @@ def footage(strangers, tmp_path_factory):
 @pytest.fixture
 def recorder(footage, tmp_path):
     return Recorder(footage, tmp_path / "cctv")
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The name of the file of each frame that is analysed."""
+    names, update = [], Selector.update
+
+    def counting(self, frame, *arguments, **options):
+        names.append(frame.place.path.name)
+        return update(self, frame, *arguments, **options)
+
+    monkeypatch.setattr(Selector, "update", counting)
+    return names

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 import av
+import pytest
 
 from tests.tools import on_a_wall, stored
 
@@ -12,6 +13,7 @@ START = datetime(2026, 5, 1, 8, 0, 7, tzinfo=UTC)
 NAMED = ("--join", "--name-time", "%Y%m%d_%H%M%S", "--timezone", "UTC")
 ENTRIES = (0.5, 2.3, 4.4, 5.1, 12.7, 14.2, 16.9, 22.1, 23.6, 26.8)
 """When each person comes. They walk for 3.6 s, and nobody is there from 8.7 s to 12.7 s."""
+EVERYONE = list(range(len(ENTRIES)))
 
 
 def street(faces):
@@ -57,12 +59,28 @@ class Recorder:
         return path
 
 
+def seconds(shot, key="time"):
+    """From the recording's start."""
+    dated = shot["recorded_at"] and (datetime.fromisoformat(shot["recorded_at"]) - START).total_seconds()
+    return round(shot[key] + (0 if dated is None else dated - shot["time"]), 2)
+
+
 def visits(folder):
-    """Each stored shot's moment, its box, and its visit's start and end, in seconds from the recording's start."""
+    """When each began and ended, whose it is, and its shot's quality."""
     found = []
     for shot in stored(folder):
-        dated = shot["recorded_at"] and (datetime.fromisoformat(shot["recorded_at"]) - START).total_seconds()
-        shift = 0 if dated is None else dated - shot["time"]
-        time, first, last = (round(shot[key] + shift, 2) for key in ("time", "first_seen", "last_seen"))
-        found.append((time, [round(value) for value in shot["box"]], first, last))
+        entry = seconds(shot) - (shot["box"][0] + shot["box"][2] / 2 - 68) / 130
+        person = min(range(len(ENTRIES)), key=lambda index: abs(ENTRIES[index] - entry))
+        found.append((seconds(shot, "first_seen"), seconds(shot, "last_seen"), person, shot["quality"]))
     return sorted(found)
+
+
+def people(folder):
+    return sorted(person for _, _, person, _ in visits(folder))
+
+
+def assert_same_visits(folder, clean):
+    """Among frames that are nearly as good, the choice can differ."""
+    ours, expected = visits(folder), visits(clean)
+    assert [visit[:3] for visit in ours] == [visit[:3] for visit in expected] and people(clean) == EVERYONE
+    assert [visit[3] for visit in ours] == pytest.approx([visit[3] for visit in expected], abs=2.5)

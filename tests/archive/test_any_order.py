@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.archive.recorder import NAMED, SECONDS, Recorder, visits
+from tests.archive.recorder import NAMED, SECONDS, Recorder, assert_same_visits
 from tests.tools import Running, rows, wait_for
 
 
@@ -49,5 +49,5 @@ def test_any_cutting_and_order(cli, footage, recorder, out, tmp_path, seed):
         else:
             cli("run", recorder.folder, *NAMED, "-o", out)
     assert cli("run", recorder.folder, *NAMED, "-o", out).status == 0
-    assert visits(out) == visits(tmp_path / "once") and len(visits(out)) == 10
+    assert_same_visits(out, tmp_path / "once")
     assert {out / path for (path,) in rows(out, "SELECT path FROM images")} == set(out.glob("*/*/*.jpg"))
