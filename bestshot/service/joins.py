@@ -18,6 +18,8 @@ _SAME_FACE, _NEXT_FRAME = 0.4, 0.25
 """The overlap of two boxes of one face: at one moment, and on the two sides of a join."""
 _SAME_MOMENT, _UNBROKEN = 0.15, 0.3
 """Seconds: between steps that can be compared, and between a visit's two halves where no frame is in both."""
+_PLAINLY_ALIKE, _STRANGERS = 4.0, -1.5
+"""Log odds. From the first, two shots are one visit with no frame to show it. Below the second, both are kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +80,12 @@ class EarlierVisits:
 
 
 class Joins:
-    """For one pass. `is_alike` says whether a stored shot and a new one plainly show one person."""
+    """For one pass. `odds` are the log odds that a stored shot and a new one show one person."""
 
     def __init__(
-        self, store: Store, earlier: EarlierVisits, each: Pass, max_gap: float, is_alike: Callable[[str, Ended], bool]
+        self, store: Store, earlier: EarlierVisits, each: Pass, max_gap: float, odds: Callable[[str, Ended], float]
     ) -> None:
-        self._store, self._earlier, self._pass, self._max_gap, self._is_alike = store, earlier, each, max_gap, is_alike
+        self._store, self._earlier, self._pass, self._max_gap, self._odds = store, earlier, each, max_gap, odds
         self._until = each.reach.until
         self.taken: set[str] = set()
 
@@ -110,7 +112,8 @@ class Joins:
         ]
         matches += self._across(ended, [v for v in free if first - self._max_gap <= v.last < ended.began], -1)
         matches += self._across(ended, [v for v in free if self._until <= v.first <= last + self._max_gap], 0)
-        matches = list(dict.fromkeys(matches))
+        matches = [v for v in dict.fromkeys(matches) if v in has_shot or self._odds(v.id, ended) > _STRANGERS]
+        matches = _one_person(sorted(matches, key=lambda visit: visit not in has_shot))
         self.taken.update(visit.id for visit in matches)
         return matches
 
@@ -145,8 +148,18 @@ class Joins:
         }
         if overlaps and max(overlaps.values()) >= _NEXT_FRAME:
             return [max(overlaps, key=overlaps.__getitem__)]
-        alike = [visit for visit in free if visit.chosen is not None and self._is_alike(visit.id, ended)]
+        alike = [visit for visit in free if visit.chosen is not None and self._odds(visit.id, ended) >= _PLAINLY_ALIKE]
         return alike if len(alike) == 1 else []
+
+
+def _one_person(visits: list[Earlier]) -> list[Earlier]:
+    """Faces that were seen together are two people. Of such visits, the first in the list is kept."""
+    kept: list[Earlier] = []
+    for visit in visits:
+        rivals = [other for other in kept if other.chosen is not None and visit.chosen is not None]
+        if not any(other.first <= visit.last and visit.first <= other.last for other in rivals):
+            kept.append(visit)
+    return sorted(kept, key=lambda visit: visit.first)
 
 
 def _shares(visit: Earlier, path: Array) -> bool:

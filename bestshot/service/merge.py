@@ -88,7 +88,7 @@ class Merger:
         if old:
             return self._revise(change, footprint, *old)
         if shot:
-            shot.record["revision"] += self._source.generation
+            shot.record["revision"] += self._source.generation * self._anew
             self._span(shot.record, footprint)
             store.shots.add(key, shot)
             self.added += 1

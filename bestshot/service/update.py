@@ -34,8 +34,6 @@ from bestshot.store.store import Store
 from bestshot.video.geometry import Geometry
 
 _SAVE_EVERY = 2.0
-_PLAINLY_ALIKE = 4.0
-"""The log odds from which two shots on the two sides of a join are one visit, with no frame to show it."""
 
 
 class Update:
@@ -142,7 +140,7 @@ class Update:
         self, passes: list[plan.Pass], messages: Iterator[Message], merger: Merger, stop: threading.Event
     ) -> Report | None:
         for each in passes:
-            joins = Joins(self._store, self._earlier, each, self._settings.max_gap, self._is_alike)
+            joins = Joins(self._store, self._earlier, each, self._settings.max_gap, self._odds)
             bookmark, saved = Bookmark(self._layout, each), time.monotonic()
             for message in messages:
                 match message:
@@ -188,12 +186,12 @@ class Update:
         if event:
             self._announce(event)
 
-    def _is_alike(self, shot_id: str, ended: Ended) -> bool:
+    def _odds(self, shot_id: str, ended: Ended) -> float:
         stored = self._store.shots.get(shot_id)
         with suppress(SourceError):
             if stored and ended.shot:
-                return StoredFaces(self._store, self._settings).odds(stored, ended.shot) >= _PLAINLY_ALIKE
-        return False
+                return StoredFaces(self._store, self._settings).odds(stored, ended.shot)
+        return 0
 
     def _finish(
         self,

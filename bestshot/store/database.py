@@ -35,9 +35,13 @@ class Database:
                 folder / FILE, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
             )
             self._connection.row_factory = sqlite3.Row
-            self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
-            if format_of(self._connection) != FORMAT:
-                self._upgrade(create)
+            try:
+                self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+                if format_of(self._connection) != FORMAT:
+                    self._upgrade(create)
+            except BaseException:
+                self._connection.close()
+                raise
 
     def _upgrade(self, create: bool) -> None:
         from filelock import FileLock

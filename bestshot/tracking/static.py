@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bestshot.core.align import warp
-from bestshot.core.arrays import Array, Image
+from bestshot.core.arrays import Array, Image, unit
 from bestshot.tracking.motion import distance
 from bestshot.tracking.parameters import Parameters
 from bestshot.tracking.track import Track
@@ -39,7 +39,9 @@ class _Spot:
         changed = abs(self.latest - self.with_face) > change
         unobstructed = all(changed[part].mean() < 0.2 for part in _SURROUNDINGS)
         still = (abs(self.latest - before)[_FACE] > change).mean() < 0.1
-        bare = unobstructed and still and changed[_FACE].mean() > 0.3
+        # A face may be as bright as the wall behind it, but has not the same pattern.
+        was, now = (unit((each[_FACE] - each[_FACE].mean()).ravel()) for each in (self.with_face, self.latest))
+        bare = unobstructed and still and (changed[_FACE].mean() > 0.3 or was @ now < 0.3)
         self.bare_since = min(self.bare_since, time) if bare else math.inf
 
 

@@ -212,7 +212,7 @@ class VideoFile:
         container, stream, start = self._container, self._stream, self._origin or 0
         if container.format.name == "avi" and stream.frames and stream.time_base:
             return float(stream.frames * stream.time_base)
-        duration = 0 if self._raw else (container.duration or 0) / av.time_base
+        duration = 0 if self._raw or self._packets.had_strays else (container.duration or 0) / av.time_base
         # These formats count their duration from timestamp 0, and not from the first frame.
         late = container.format.name.startswith(("matroska", "flv", "asf", "nut"))
         return 0 if self._packets.others_end - start > duration - 1 else duration - late * start

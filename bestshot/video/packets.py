@@ -32,7 +32,8 @@ class Packets:
         self.holes: list[tuple[float, float]] = []
         """Timestamps in seconds, between which the file holds bytes and no packets."""
         self.others_end = 0.0
-        """The latest timestamp in seconds that is no frame's: that of sound, or a stray one."""
+        """In seconds: where the other streams end, such as sound."""
+        self.had_strays = False
 
     def __iter__(self) -> Iterator[Packet]:
         return self._without_strays(self._own())
@@ -85,7 +86,7 @@ class Packets:
             if later is None or earlier <= stamp <= later + margin or later <= max(behind, default=later - 1):
                 behind.append(stamp)
             else:
-                self.others_end = max(self.others_end, stamp * self._tick)
+                self.had_strays = True
                 packet.pts = packet.dts = None
             return packet
 

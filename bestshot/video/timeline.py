@@ -2,6 +2,8 @@
 
 _RESTART = 1.0
 """A step back of more than this many seconds is a clock that was reset or wrapped, not a frame out of order."""
+_LATEST_START = 60.0
+"""A first frame that is later than this shows that the origin came from a stray timestamp."""
 
 
 class Timeline:
@@ -17,6 +19,8 @@ class Timeline:
                 self._origin = None
             self.latest = following
             return following
+        if self.latest is None and self._origin is not None and stamp - self._origin > _LATEST_START:
+            self._origin = None
         if self._origin is None or stamp - self._origin < (self.latest or 0) - _RESTART:
             self._origin = stamp - following
         self.latest = max(stamp - self._origin, self.latest or 0.0)

@@ -20,6 +20,7 @@ import psutil
 import pytest
 
 import bestshot
+from bestshot.store.store import Store
 from bestshot.video.camera import Camera, camera_address
 from eval.rtsp import PASSWORD, RtspServer
 from tests.tools import Running, ffmpeg, free_port, http_server, program, scene, stored, wait_for, webhook
@@ -126,6 +127,18 @@ def test_a_crash_loses_no_one_who_was_announced(server, stream, out):
     assert [event["id"] for event in run.events()] == [announced] and "s3cr" not in json.dumps(events)
     assert events[-1]["person"] == announced
     assert events[0]["event"] == "early" and [event["revision"] for event in events] == list(range(1, len(events) + 1))
+
+
+def test_a_shot_that_is_deleted_while_its_person_is_in_view_stays_deleted(server, stream, out, tmp_path):
+    ffmpeg("-i", stream, "-vf", "transpose=2", "-bf", 0, "-g", 10, tmp_path / "sideways.mp4")
+    server.start().publish(tmp_path / "sideways.mp4")
+    with Running("run", server.url(), "-o", out, "--json", "--max-gap", 60) as run:
+        doomed = wait_for(lambda: [event for event in run.events() if event["size"] == [640, 360]])[0]["id"]
+        with Store(out) as store:
+            store.shots.delete([doomed])
+        time.sleep(1)
+        assert run.end(signal.SIGTERM) == 0 and run.said("turned 90° clockwise")
+    assert doomed not in [shot["id"] for shot in stored(out)] and not list(out.rglob(f"{doomed}-f*"))
 
 
 def test_a_full_disk_is_said_and_work_resumes(server, stream, out):

@@ -3,13 +3,15 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from bestshot.store import migrate
 from bestshot.store.store import Store
-from tests.tools import rows, webhook
+from tests.tools import ffmpeg, rows, stored, webhook
 
 FIRST = Path(__file__).with_name("format-1")
 TABLES = ("shots", "images", "outbox", "marks")
@@ -71,3 +73,44 @@ def test_another_programs_database_is_left_alone(cli, clip, out):
     sqlite3.connect(out / "shots.db").execute("CREATE TABLE theirs (x)").connection.close()
     assert "made by something else" in cli("run", clip, "-o", out).err
     assert rows(out, "SELECT name FROM sqlite_master") == [("theirs",)]
+
+
+def exported(cli, folder):
+    return cli("export", folder, "--format", "jsonl").out
+
+
+@pytest.mark.parametrize("change", ["added", "older", "removed"])
+def test_its_joined_source_goes_on_where_it_ended(cli, old, change):
+    first, second = sorted(Path("segments").iterdir())
+    name = "20260501_080000.mp4" if change == "older" else "20260501_100000.mp4"
+    ffmpeg("-i", "lobby.mp4", "-t", 2.5, Path("segments", name))
+    if change == "removed":
+        first.unlink()
+    result = cli("run", "segments", "--join", "--name-time", "%Y%m%d_%H%M%S", "--timezone", "UTC", "-o", old)
+    assert result.status == 0 and "1 new visit in 2 s of new video, 3 in all" in result.out and second.exists()
+    assert exported(cli, old).startswith((FIRST / "shots.jsonl").read_text())
+
+
+def test_what_is_deleted_before_its_files_are_seen_again_stays_deleted(cli, old):
+    with Store(old) as store:
+        store.shots.delete([store.shots.ids()[-1]])
+    assert cli("run", "segments", "--join", "-o", old, "--replace").status == 0
+    assert [shot["source"] for shot in stored(old)].count("segments") == 1
+
+
+@pytest.mark.parametrize("steps", [20, 400, 900, 1300])
+def test_a_migration_that_is_killed_halfway_is_finished_later(cli, old, steps):
+    """The process is killed from within SQLite, after that many of its instructions in the last script."""
+    before = contents(old)
+    program = f"""if True:
+        import os, sqlite3
+        from bestshot.store import migrate
+        connection = sqlite3.connect("shots/shots.db", isolation_level=None)
+        scripts, migrate._SCRIPTS = migrate._SCRIPTS, migrate._SCRIPTS[:-1]
+        migrate.migrate(connection)
+        migrate._SCRIPTS, left = scripts, iter(range({steps}))
+        connection.set_progress_handler(lambda: next(left, None) is None and os.kill(os.getpid(), 9), 1)
+        migrate.migrate(connection)"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -9
+    assert exported(cli, old) == (FIRST / "shots.jsonl").read_text() and contents(old) == before
+    assert rows(old, "SELECT count(*) FROM footprints") == [(4,)]
