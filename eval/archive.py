@@ -60,7 +60,7 @@ def main(work: Path, count: int) -> None:
         command = [*run, str(site / "cctv"), *flags, "-o", str(site / "shots")]
         first, following, alone = _seconds(command), [], []
         for index in range(_TRIES):
-            _write(site / "cctv", pattern, count + index, new)
+            _write(site / "cctv", pattern, count + 2 * index, new)
             following.append(_seconds(command))
             alone.append(_seconds([*run, str(work / "new.mp4"), "-o", str(site / f"alone-{index}")]))
         rows.append(
@@ -72,7 +72,11 @@ def main(work: Path, count: int) -> None:
                 f"{_idle_share(command):.1f}%",
             ]
         )
-    table(["Layout", "The first run", "With one new segment", "That segment alone", "Watching, of a core"], rows)
+    table(
+        f"{count:,} segments",
+        ["Layout", "The first run", "With one new segment", "That segment alone", "Watching, of a core"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

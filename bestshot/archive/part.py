@@ -1,6 +1,7 @@
 """What is known of one file of a source."""
 
 import hashlib
+import stat
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,8 @@ def stamp_of(path: Path) -> Stamp:
         status = path.stat()
     except OSError as error:
         raise SourceError(f"{path}: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise SourceError(f"{path}: not a plain file")
     return Stamp(status.st_size, status.st_mtime_ns)
 
 

@@ -65,12 +65,12 @@ def command(
     from bestshot.service.run import run
     from bestshot.service.sources import gather
 
-    gc.freeze()
-    gc.enable()
     sources = gather(arguments, site)
     if watch and not sources.paths:
         raise click.UsageError("--watch needs a folder or a file.", click.get_current_context())
     files = sources.missing() if watch else sources.files()
+    gc.freeze()
+    gc.enable()
     if not (files.recordings or sources.cameras or (watch and not files.problems)):
         return fail_on(files.problems + [f"{name}: hidden, and so not read; give it by name" for name in files.hidden])
     for line in sources.unused_settings():

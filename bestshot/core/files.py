@@ -8,8 +8,11 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from bestshot.core.errors import BestshotError, OutputError
+
+_NUMBERS = re.compile(r"(\d+)")
 
 
 @contextmanager
@@ -67,7 +70,9 @@ def sha256(path: Path) -> str:
 
 def natural_key(name: str) -> list[str | int]:
     """Sorts frame2 before frame10."""
-    return [int(part) if odd % 2 else part.casefold() for odd, part in enumerate(re.split(r"(\d+)", name))]
+    parts: list[Any] = _NUMBERS.split(name.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 def _is_hidden(_folder: Path, name: str) -> bool:

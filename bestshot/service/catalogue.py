@@ -8,14 +8,14 @@ from itertools import chain, count
 from pathlib import Path
 
 from bestshot.archive.layout import Earlier
-from bestshot.archive.part import File, Part, digest, stamp_of
+from bestshot.archive.part import File, Part, Stamp, digest, stamp_of
 from bestshot.archive.survey import break_for, name_in, named_start, still_key, survey_stills, survey_video, video_key
 from bestshot.config.settings import Settings
 from bestshot.core.errors import SourceError
 from bestshot.core.files import short_hash
 from bestshot.service.adoption import adopt
 from bestshot.service.outcome import described
-from bestshot.store.parts import KnownFile, stored_path
+from bestshot.store.parts import KnownFile, stored_path, stored_paths
 from bestshot.store.records import Archive, StoredSource
 from bestshot.store.store import Store
 from bestshot.video.file import Checksum, VideoFile
@@ -78,21 +78,33 @@ class Catalogue:
         self._claimed: set[str] = set()
         self.problems: list[str] = []
 
-    def read(self) -> str:
-        """Hash the files that have not been seen as they are. Returns a name that runs over like files share."""
-        recording, paths = self._recording, [stored_path(path) for path in self._recording.files]
-        known = self._store.parts.files_at(paths, recording.stream)
+    def read(self, everything: bool) -> str:
+        """Hash the files that have not been seen as they are. Returns a name that runs over like files share.
+
+        Unless `everything` is wanted, the dated files that their source has finished are left out, but for one.
+        """
+        recording, paths = self._recording, stored_paths(self._recording.files)
+        known, location = self._store.parts.files_at(paths, recording.stream), location_of(recording)
+        source = None if everything or not location else self._store.sources.at(location)
+        finished: tuple[Path, Stamp, KnownFile] | None = None
         for path, stored in zip(recording.files, paths, strict=True):
             try:
-                stamp = stamp_of(path)
-                if seen := known.get((stored, *stamp)):
-                    entry = _Entry(File(path, stamp, seen.sha256, seen.head), noted=True)
-                    self._entries.append(self._identified(entry, seen))
+                seen = known.get((stored, *(stamp := stamp_of(path))))
+                if seen and seen.done and seen.began is not None and source and seen.source_key == source.key:
+                    finished = path, stamp, seen
+                    self._claimed.add(seen.part_key)
+                elif seen:
+                    self._add_known(path, stamp, seen)
                 elif not self._stop.is_set():
                     self._entries.append(_Entry(File.read(path)))
             except SourceError as error:
                 self._fail(path, error)
-        return f"files-{location_of(recording) or (self._entries[0].file.head if self._entries else '')}"
+        if finished:
+            self._add_known(*finished)
+        return f"files-{location or (self._entries[0].file.head if self._entries else '')}"
+
+    def _add_known(self, path: Path, stamp: Stamp, known: KnownFile) -> None:
+        self._entries.append(self._identified(_Entry(File(path, stamp, known.sha256, known.head), noted=True), known))
 
     def source(self, again: Collection[str] | None) -> StoredSource | None:
         """None if no file can be read. With `again`, the known files are measured anew, but for those parts."""

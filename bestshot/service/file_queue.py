@@ -21,7 +21,7 @@ from bestshot.service.cores import Cores
 from bestshot.service.file_recorder import FileRecorder
 from bestshot.service.outcome import Outcome, described, difference
 from bestshot.service.sources import Files, Sources
-from bestshot.store.parts import stored_path
+from bestshot.store.parts import stored_paths
 from bestshot.video.recording import Recording
 
 _MANY = 20
@@ -116,10 +116,10 @@ class FileQueue:
         return [(each[0], partial(record, *each)) for each in sized]
 
     def _without_done(self, recordings: list[tuple[Recording, Settings]]) -> list[tuple[Recording, Settings]]:
-        single = {recording: stored_path(recording.files[0]) for recording, _ in recordings if not recording.joined}
-        if len(single) < _MANY or self._recorder.replacing:
+        if sum(not recording.joined for recording, _ in recordings) < _MANY or self._recorder.replacing:
             return recordings
-        done, left = self._recorder.store.parts.done_alone(list(single.values())), []
+        paths = stored_paths(recording.files[0] for recording, _ in recordings)
+        done, left = self._recorder.store.parts.done_alone(paths), []
         by_id = {id(settings): settings for _, settings in recordings}
 
         @cache
@@ -127,10 +127,10 @@ class FileQueue:
             weights_now = load_models(by_id[now]).weights if self._local else None
             return difference(settings, json.loads(weights or "null"), described(by_id[now]), weights_now)
 
-        for recording, settings in recordings:
+        for (recording, settings), path in zip(recordings, paths, strict=True):
             with suppress(KeyError, SourceError):
-                before, weights, has_shots = done[single[recording], *stamp_of(recording.files[0])]
-                if not (has_shots and (settings.groups_people or settings.known)):
+                before, weights, has_shots = done[path, *stamp_of(recording.files[0])]
+                if not recording.joined and not (has_shots and (settings.groups_people or settings.known)):
                     self.done_before[differs(before, weights, id(settings))] += 1
                     continue
             left.append((recording, settings))

@@ -76,7 +76,7 @@ class FileRecorder:
         """Returns the other cameras that turn up in it."""
         store, start = self.store, given_start(recording, settings)
         catalogue, again = Catalogue(store, recording, settings, self.stop), self._read if self.replacing else None
-        with self._claimed(catalogue.read()):
+        with self._claimed(catalogue.read(everything=self.replacing or start is not None)):
             found = catalogue.source(again)
             outcome.report.problems = catalogue.problems
             if found is None:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from sqlite3 import Row
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from bestshot.archive.part import File, Part, Stamp
 from bestshot.store.database import Database
 
 _FACTS = [field.name for field in fields(Part) if field.name not in ("path", "seen", "at", "first_frame")]
-_KNOWN = """SELECT path, size, modified, sha256, head, key, source_key, began, ended
+_KNOWN = """SELECT path, size, modified, sha256, head, key, source_key, began, ended, done
     FROM files JOIN parts ON key = part_key WHERE"""
 _LIKELY = 20
 
@@ -28,10 +29,19 @@ class KnownFile(NamedTuple):
     source_key: str
     began: float | None
     ended: float | None
+    done: bool
 
 
 def stored_path(path: Path) -> bytes:
     return os.fsencode(os.path.abspath(path))  # noqa: PTH100  (links are not followed, which would be slow)
+
+
+def stored_paths(paths: Iterable[Path]) -> list[bytes]:
+    """Likewise, for very many."""
+    folder = cache(lambda text: os.fsencode(os.path.join(os.path.abspath(text), "")))  # noqa: PTH100, PTH118
+    return [
+        folder(above + slash) + os.fsencode(name) for above, slash, name in (str(p).rpartition(os.sep) for p in paths)
+    ]
 
 
 class Parts:
@@ -81,8 +91,9 @@ class Parts:
             for part in parts:
                 facts = {name: getattr(part, name) for name in _FACTS} | {"path": os.fsdecode(stored_path(part.path))}
                 began = part.named if part.given is None else None
-                values = [began, None if began is None else began + part.duration, part.frames, json.dumps(facts)]
-                self._database.rows("REPLACE INTO parts VALUES (?, ?, ?, ?, ?, ?)", [part.key, source_key, *values])
+                done = part.read >= part.duration and not (part.messages() or part.other_streams)
+                values = [began, None if began is None else began + part.duration, part.frames, done, json.dumps(facts)]
+                self._database.rows("REPLACE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?)", [part.key, source_key, *values])
 
     def remove(self, key: str) -> None:
         self._database.rows("DELETE FROM parts WHERE key = ?", [key])
@@ -104,9 +115,7 @@ class Parts:
             """SELECT path, size, modified, settings, weights,
                 EXISTS (SELECT 1 FROM shots WHERE shots.source_key = sources.key)
             FROM files JOIN parts ON parts.key = part_key JOIN sources ON sources.key = source_key
-            WHERE path IN ({}) AND stream = 0 AND report IS NOT NULL
-                AND json_extract(facts, '$.read') >= json_extract(facts, '$.duration')
-                AND json_extract(facts, '$.problems', '$.ending', '$.other_streams') = '[[],null,[]]'""",
+            WHERE path IN ({}) AND stream = 0 AND done AND report IS NOT NULL""",
             paths,
         )
         return {(row[0], row[1], row[2]): (row[3], row[4], bool(row[5])) for row in rows}

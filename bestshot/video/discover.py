@@ -11,8 +11,8 @@ from bestshot.config.settings import FileSettings
 from bestshot.core.errors import SourceError
 from bestshot.core.files import natural_key, walk
 from bestshot.video.file import VideoFile
-from bestshot.video.images import is_image
-from bestshot.video.names import channel_of, parse_name
+from bestshot.video.images import IMAGE_SUFFIXES, is_image
+from bestshot.video.names import camera_of, channel_of
 from bestshot.video.recording import Recording
 
 _VIDEO_SUFFIXES = set(
@@ -52,7 +52,7 @@ class _Search:
         self._settings, self._only, self._found = settings, only, Found()
         self._pattern = settings.name_time if "{camera}" in (settings.name_time or "") else None
         self._loose: dict[Path, str] = {}
-        self._by_camera: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+        self._by_camera: dict[tuple[str, str], list[Path]] = defaultdict(list)
         self._videos_with, self._others_with = Counter[str](), Counter[str]()
 
     def add(self, given: str) -> None:
@@ -79,7 +79,7 @@ class _Search:
 
     def finish(self) -> Found:
         for (root, camera), files in self._by_camera.items():
-            recording = Recording(camera, tuple(files), False, True, str(root), camera, other_name=str(root / camera))
+            recording = Recording(camera, tuple(files), False, True, root, camera, other_name=f"{root}/{camera}")
             self._found.recordings.append(recording)
         for channel, files in _by_channel(sorted(self._loose, key=lambda path: natural_key(str(path)))).items():
             self._found.recordings.append(Recording(self._loose[files[0]], tuple(files), joined=True, camera=channel))
@@ -104,8 +104,12 @@ class _Search:
 
     def _add_folder(self, top: Path, folder: Path, files: list[Path]) -> None:
         found = self._found
-        images = [file for file in files if is_image(file)]
-        videos = [file for file in files if not is_image(file) and self._is_video(file)]
+        images, videos = [], []
+        for file in files:
+            if (suffix := file.suffix.lower()) in IMAGE_SUFFIXES:
+                images.append(file)
+            elif self._is_video(file, suffix):
+                videos.append(file)
         # A few images beside videos are their thumbnails.
         frames = images if len(images) > 3 * len(videos) and (len(images) > 1 or folder == top) else []
         if self._only is not None:
@@ -124,8 +128,9 @@ class _Search:
                 )
         else:
             found.recordings += [Recording(str(video), (video,)) for video in videos]
-        used = {*videos, *frames}
-        found.skipped += [str(file) for file in files if file not in used]
+        if len(videos) + len(frames) < len(files):
+            used = {*videos, *frames}
+            found.skipped += [str(file) for file in files if file not in used]
 
     def _add_by_camera(self, top: Path, videos: list[Path], pattern: str) -> None:
         """Cameras of one name are one below the folder that was given, or that the pattern reaches up to."""
@@ -133,18 +138,17 @@ class _Search:
             return
         folder = videos[0].parent.resolve()
         reached = [folder, *folder.parents][: pattern.count("/") + 1][-1]
-        root = reached if top.resolve().is_relative_to(reached) else top.resolve()
+        root = str(reached if top.resolve().is_relative_to(reached) else top.resolve())
         for video in videos:
             try:
-                self._by_camera[root, parse_name(video, pattern).camera or ""].append(video)
+                self._by_camera[root, camera_of(video, pattern)].append(video)
             except SourceError as error:
                 self._found.problems.append(str(error))
 
-    def _is_video(self, file: Path) -> bool:
+    def _is_video(self, file: Path, suffix: str) -> bool:
         """A file with a video's suffix counts even if it is broken, so that it is reported as a failure."""
-        suffix = file.suffix.lower()
         if suffix in _VIDEO_SUFFIXES or (self._videos_with[suffix] >= _PROOF and not self._others_with[suffix]):
-            return file.is_file() or not file.exists()
+            return True
         if not file.is_file() or (self._only is not None and file not in self._only):
             return False
         try:

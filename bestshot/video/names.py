@@ -28,7 +28,6 @@ _CHANNEL = re.compile(r"(?<![a-z])(?:(?:ch|chn|channel)[ _-]?|cam|camera)\d\d?(?
 class Name(NamedTuple):
     time: datetime
     """With no zone, unless it is a Unix time."""
-    camera: str | None
     prefix: str
     """What comes before the time."""
 
@@ -42,13 +41,30 @@ def _expression(pattern: str) -> re.Pattern[str]:
 
 
 def parse_name(path: Path, pattern: str) -> Name:
-    depth = pattern.count("/")  # some recorders put the date in the folders' names
-    text = "/".join(Path(os.path.abspath(path)).parts[-1 - depth :]) if depth else path.name  # noqa: PTH100
+    text = _name(path, pattern)
     for found in _expression(pattern).finditer(text):
-        groups = found.groupdict()
         with suppress(ValueError):
-            return Name(_time(groups), groups.get("camera"), text[: found.start()])
-    raise SourceError(f"{path}: its name holds no time like {pattern}; rename it, or give it alone")
+            return Name(_time(found.groupdict()), text[: found.start()])
+    raise _mismatch(path, pattern)
+
+
+def camera_of(path: Path, pattern: str) -> str:
+    if found := _expression(pattern).search(_name(path, pattern)):
+        return found["camera"]
+    raise _mismatch(path, pattern)
+
+
+def _name(path: Path, pattern: str) -> str:
+    """With as many of its folders' names as the pattern reaches into."""
+    count = pattern.count("/") + 1
+    names = str(path).split(os.sep)[-count:]  # noqa: PTH206  (`parts` takes three times as long)
+    if len(names) < count or ".." in names:
+        names = list(Path(os.path.abspath(path)).parts[-count:])  # noqa: PTH100
+    return "/".join(names)
+
+
+def _mismatch(path: Path, pattern: str) -> SourceError:
+    return SourceError(f"{path}: its name holds no time like {pattern}; rename it, or give it alone")
 
 
 def _time(groups: dict[str, str]) -> datetime:
@@ -61,7 +77,7 @@ def _time(groups: dict[str, str]) -> datetime:
 
 def channel_of(path: Path) -> str | None:
     """A recorder's channel, such as ch01, in a name that also has a time or a count."""
-    found = _CHANNEL.search(path.stem)
+    found = _CHANNEL.search(path.name)
     return found[0] if found and re.search(r"\d", path.stem.replace(found[0], "", 1)) else None
 
 

@@ -13,6 +13,7 @@ CREATE TABLE parts (
     began REAL,                  -- Unix times, if its name gives them
     ended REAL,
     frames INTEGER NOT NULL,
+    done INTEGER NOT NULL,       -- read whole, with no problems and no other camera's stream
     facts TEXT NOT NULL          -- JSON, with how much of it has been read
 );
 CREATE INDEX parts_by_time ON parts (source_key, ended, began, frames);
