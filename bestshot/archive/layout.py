@@ -112,6 +112,8 @@ class Layout:
             notes.append(f"{counted(len(undated), 'image')} with no time, such as {undated[0].path}, came last")
         if not all(part.zoned for part in ordered):
             notes.append("the times have no zone; give timezone to get recorded_at")
+        for part in [part for part in ordered if part.spare_streams][:1]:
+            notes.append(f"{part.path} has more video streams, which are smaller copies, stills, or cannot be decoded")
         shared = [part for part in ordered if len(self.between(part.at + 1e-3, part.end - 1e-3)) > 1]
         if shared:
             notes.append(f"the overlaps of {counted(len(shared), 'file')}, such as {shared[0].path}, were read once")

@@ -77,6 +77,8 @@ class Part:
     stream: int = 0
     other_streams: list[int] = field(default_factory=list)
     """Those in the file that show other cameras."""
+    spare_streams: int = 0
+    """How many more it has, which are not read."""
     checksum: tuple[int, int] = (0, 0)
     fps: float | None = None
     """The setting that it was measured with."""

@@ -63,6 +63,7 @@ def survey_video(file: File, recording: Recording, settings: Settings) -> Part:
         part.zoned = bool(created.tzinfo or settings.start or named is not None)
     if not recording.stream:
         part.other_streams = [n for n in range(1, len(areas)) if areas[n] == areas[0] or _is_another_camera(part, n)]
+        part.spare_streams = video.stream_count - 1 - len(part.other_streams)
     return part
 
 

@@ -19,8 +19,8 @@ _SETTLED = 2.0
 """Seconds without a change after which a file is taken to be whole. If it grows after all, the rest is read then."""
 _ABANDONED = 60.0
 """Likewise for one that cannot be opened, as an MP4 cannot until it is closed."""
-_LEAST_SWEEP_PAUSE, _SWEEP_SHARE = 3.0, 0.005
-"""A network share tells nobody of changes. So the folders are also listed, for at most that share of the time."""
+_LEAST_SWEEP_PAUSE, _CPU_SHARE, _WALL_SHARE = 3.0, 0.004, 0.1
+"""A network share tells nobody of changes. So the folders are also listed, for at most those shares of the time."""
 _TICK_MS = 500
 
 
@@ -37,9 +37,9 @@ class Watcher:
         sweep_at, first = 0.0, True
         for changes in self._notifications():
             if time.monotonic() >= sweep_at:
-                spent = time.thread_time()
+                cpu, wall = time.thread_time(), time.monotonic()
                 self._sweep(first)
-                pause = (time.thread_time() - spent) / _SWEEP_SHARE if not first else 0
+                pause = max((time.thread_time() - cpu) / _CPU_SHARE, (time.monotonic() - wall) / _WALL_SHARE)
                 sweep_at, first = time.monotonic() + max(pause, _LEAST_SWEEP_PAUSE), False
             for path in changes:
                 self._notice(_listing(path))

@@ -22,10 +22,10 @@ from bestshot.video.geometry import Geometry, turned
 
 _GOOD = 38
 """The quality that a face on its side or upside down does not reach."""
-_SETTLING, _TURNING, _TURNING_AT_THE_END = 3, 4, 2
-"""Good faces that show the picture to be upright, or another turn to be."""
+_SETTLING, _CHANGING, _CHANGING_AT_THE_END = 3, 4, 2
+"""Good faces that show the picture to be right, or another geometry to be right."""
 _FOLLOW_UP, _FIRST_PAUSE, _LONGEST_PAUSE, _PATIENCE = 0.1, 0.25, 3.0, 60
-"""Seconds between tries of another turn: after a find, at first, and at most. Each `_PATIENCE` misses add the first."""
+"""Seconds between tries of another: after a find, at first, and at most. Each `_PATIENCE` misses add the first."""
 _SHAPES = {"16:9": 16 / 9, "4:3": 4 / 3}
 _ENOUGH, _LEAST = 600, 120
 """The sums of qualities at which the shapes are compared: at once, and when a shot is due."""
@@ -44,8 +44,9 @@ class Orientation:
             known.aspect if self._finds_aspect else settings.aspect,
             known.turn if self._finds_turn else settings.rotate or 0,
         )
-        self._turns = deque([0] if self.geometry.turn else [90, 270, 180])
-        self._sightings, self._thumbnails = Counter[int](), dict[int, Thumbnail]()
+        self._trials: deque[Geometry] | None = None
+        """The others that are tried in turn, once the frames' shape is known."""
+        self._sightings, self._thumbnails = Counter[Geometry](), dict[Geometry, Thumbnail]()
         self._tried_at = self._measured_at = -math.inf
         self._pause, self._misses = 0.0, 0
         self._qualities: Counter[float] | None = Counter() if self._finds_aspect and not known.aspect else None
@@ -63,53 +64,68 @@ class Orientation:
         """After each frame. It is as the source gave it, and the faces are those found with the present geometry."""
         if frame.snapshot or frame.repeated:
             return
-        if self._finds_turn:
-            self._inspect_turn(frame, time, sum(face.quality >= _GOOD for face in faces or ()))
+        if self._trials is None:
+            self._trials = self._alternatives(frame)
+        if self._trials:
+            self._try_another(self._trials, frame, time, sum(face.quality >= _GOOD for face in faces or ()))
         if faces and self._qualities is not None and abs(time - self._measured_at) > 0.15:
             self._measured_at = time
             self._inspect_shape(frame, max(faces, key=lambda face: face.quality).box_xywh)
 
     def conclude(self, ended: bool) -> None:
         """Decide on what there is, as a shot is due or the footage has ended."""
-        if ended and self._finds_turn and not self._sightings[self.geometry.turn]:
-            for turn, count in self._sightings.most_common(1):
-                if count >= _TURNING_AT_THE_END:
-                    self._turn(turn)
+        if ended and self._trials and not self._sightings[self.geometry]:
+            for trial, count in self._sightings.most_common(1):
+                if count >= _CHANGING_AT_THE_END:
+                    self._change_to(trial)
         self._choose_shape(_LEAST)
 
-    def _inspect_turn(self, frame: Frame, time: float, good: int) -> None:
-        self._sightings[self.geometry.turn] += good
+    def _alternatives(self, frame: Frame) -> deque[Geometry]:
+        """Those in which faces may show that are not found at all in the present one."""
+        turns = ([0] if self.geometry.turn else [90, 270, 180]) if self._finds_turn else []
+        trials = deque(replace(self.geometry, turn=turn) for turn in turns)
+        if self._qualities is not None:
+            stored = frame.grey.shape[1] / frame.grey.shape[0]
+            trials += [replace(self.geometry, aspect=shape) for shape in _SHAPES.values() if _is_halved(stored, shape)]
+        return trials
+
+    def _try_another(self, trials: deque[Geometry], frame: Frame, time: float, good: int) -> None:
+        self._sightings[self.geometry] += good
         # A turn stays in doubt, since the first face may have been lying down.
-        if self._turns and not self.geometry.turn and self._sightings[0] >= _SETTLING:
-            self._turns.clear()
-        if good or not self._turns or 0 <= time - self._tried_at < self._pause:
+        in_doubt = self._finds_turn and self.geometry.turn
+        if self._sightings[self.geometry] >= _SETTLING and not in_doubt:
+            trials.clear()
+        if good or not trials or 0 <= time - self._tried_at < self._pause:
             return
-        turn, self._tried_at = self._turns[0], time
-        found = self._good_faces(frame, turn)
-        self._sightings[turn] += found or 0
-        self._misses += found == 0 and not self.geometry.turn
+        trial, self._tried_at = trials[0], time
+        found = self._good_faces(frame, trial)
+        self._sightings[trial] += found or 0
+        self._misses += found == 0 and not in_doubt
         self._pause = _FOLLOW_UP if found else min(_FIRST_PAUSE * (1 + self._misses / _PATIENCE), _LONGEST_PAUSE)
-        if self._sightings[turn] >= _TURNING:
-            self._turn(turn)
+        if self._sightings[trial] >= _CHANGING:
+            self._change_to(trial)
         elif not found:
-            self._turns.rotate(-1)
+            trials.rotate(-1)
 
-    def _turn(self, turn: int) -> None:
-        self.geometry, self._turns = replace(self.geometry, turn=turn), deque([0] * bool(turn))
-        self._sightings, self._thumbnails, self._misses = Counter({turn: _TURNING}), {}, 0
-        self._qualities = self._qualities and Counter()
+    def _change_to(self, geometry: Geometry) -> None:
+        self.geometry, self._trials = (
+            geometry,
+            deque([replace(geometry, turn=0)] * bool(self._finds_turn and geometry.turn)),
+        )
+        self._sightings, self._thumbnails, self._misses = Counter({geometry: _CHANGING}), {}, 0
+        self._qualities = None if geometry.aspect else self._qualities and Counter()
 
-    def _good_faces(self, frame: Frame, turn: int) -> int | None:
-        """In what has changed since that turn was last tried; None if nothing has."""
-        before, self._thumbnails[turn] = self._thumbnails.get(turn), Thumbnail(frame.grey, self._min_face)
-        now, finder = self._thumbnails[turn], self._models.finder
+    def _good_faces(self, frame: Frame, trial: Geometry) -> int | None:
+        """In what has changed since that geometry was last tried; None if nothing has."""
+        before, self._thumbnails[trial] = self._thumbnails.get(trial), Thumbnail(frame.grey, self._min_face)
+        now, finder = self._thumbnails[trial], self._models.finder
         boxes = np.array([[0, 0, *now.size_wh]])
-        if before and not self._sightings[turn] and (before.size_wh == now.size_wh).all():
+        if before and not self._sightings[trial] and (before.size_wh == now.size_wh).all():
             boxes = now.changes_since(before)
         if not len(boxes):
             return None
         (left, top), (right, bottom) = boxes[:, :2].min(0).astype(int), (boxes[:, :2] + boxes[:, 2:]).max(0).astype(int)
-        image = turned(self._image(frame)[top:bottom, left:right], turn)
+        image = trial.pixels(self._image(frame)[top:bottom, left:right], frame.grey.shape)
         faces = finder.verify(image, finder.scan(image, SCANNED_WIDTH / max(self._min_face, 32)))
         return sum(quality >= _GOOD for quality in self._assessed(image, faces, frame))
 
@@ -137,11 +153,10 @@ class Orientation:
         qualities, stored, self._qualities = self._qualities, self._stored_shape, None
 
         def merit(shape: float) -> float:
-            halved = abs(abs(math.log2(shape / stored)) - 1) < 0.15
-            return qualities[shape] / (1 if shape == stored else _HALVED_LEAD if halved else _LEAD)
+            return qualities[shape] / (1 if shape == stored else _HALVED_LEAD if _is_halved(stored, shape) else _LEAD)
 
         if (best := max(qualities, key=merit)) != stored:
-            self.geometry = replace(self.geometry, aspect=best)
+            self._change_to(replace(self.geometry, aspect=best))
 
     def _assessed(self, image: Image, faces: Detections, frame: Frame) -> list[float]:
         faces = faces[faces.confidence >= self._models.finder.detector.threshold]
@@ -152,3 +167,7 @@ class Orientation:
 
     def _image(self, frame: Frame) -> Image:
         return frame.bgr() if self._models.finder.detector.colour else frame.grey
+
+
+def _is_halved(stored: float, shape: float) -> bool:
+    return abs(abs(math.log2(shape / stored)) - 1) < 0.15

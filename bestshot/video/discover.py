@@ -114,8 +114,9 @@ class _Search:
         frames = images if len(images) > 3 * len(videos) and (len(images) > 1 or folder == top) else []
         if self._only is not None:
             files, videos, frames = ([file for file in each if file in self._only] for each in (files, videos, frames))
-        if frames:
-            found.recordings.append(Recording(str(folder), tuple(frames), True, True, str(folder.resolve()), "images"))
+        for camera, own in self._images_by_camera(frames).items():
+            name, location = str(folder / camera), str(folder.resolve())
+            found.recordings.append(Recording(name, tuple(own), True, True, location, f"images/{camera}"))
         if self._pattern:
             self._add_by_camera(top, videos, self._pattern)
         elif self._settings.join:
@@ -131,6 +132,15 @@ class _Search:
         if len(videos) + len(frames) < len(files):
             used = {*videos, *frames}
             found.skipped += [str(file) for file in files if file not in used]
+
+    def _images_by_camera(self, images: list[Path]) -> dict[str, list[Path]]:
+        cameras = defaultdict(list)
+        for image in images:
+            try:
+                cameras[camera_of(image, self._pattern) if self._pattern else ""].append(image)
+            except SourceError:
+                cameras[""].append(image)
+        return cameras
 
     def _add_by_camera(self, top: Path, videos: list[Path], pattern: str) -> None:
         """Cameras of one name are one below the folder that was given, or that the pattern reaches up to."""

@@ -69,7 +69,7 @@ class VideoFile:
                 head = file.read(188)
                 file.seek(0)
                 self._container = container = stack.enter_context(_opened(file, head, path.suffix, device))
-                self.streams = video_streams(container)
+                self.streams, self.stream_count = video_streams(container), len(container.streams.video)
                 no_stamps = av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps
                 self._raw = bool(no_stamps) or "pipe" in container.format.name
                 self._stream, drafts = self.streams[stream], device == "cpu" and (self._raw or not fps)

@@ -49,10 +49,11 @@ class Geometry:
     def applied(self, frame: Frame) -> Frame:
         return _Reshaped(frame, self) if self.aspect or self.turn else frame
 
-    def pixels(self, pixels: Image) -> Image:
-        height, width = pixels.shape[:2]
+    def pixels(self, pixels: Image, whole: tuple[int, ...] | None = None) -> Image:
+        """`whole` is the frame's shape, if these are a part of it."""
         if self.aspect:
-            pixels = resized(pixels, stretched_size(width, height, self.aspect * height / width))
+            height, width = (whole or pixels.shape)[:2]
+            pixels = resized(pixels, stretched_size(pixels.shape[1], len(pixels), self.aspect * height / width))
         return turned(pixels, self.turn)
 
 

@@ -16,11 +16,11 @@ from bestshot.core.arrays import Image
 from bestshot.core.errors import SourceError
 from bestshot.core.files import walk
 
-IMAGE_SUFFIXES = set(".jpg .jpeg .jpe .jfif .png .webp .avif .heic .heif .hif .bmp .tif .tiff .pgm .ppm .pnm".split())
-_UNREAD_SUFFIXES = set(
-    ".gif .jxl .jp2 .j2k .psd .tga .exr .svg .pdf .dng .raw .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw .mpo".split()
+IMAGE_SUFFIXES = set(
+    ".jpg .jpeg .jpe .jfif .mpo .png .webp .avif .heic .heif .hif .bmp .tif .tiff .pgm .ppm .pnm".split()
 )
-"""Those of other files that hold pictures."""
+_UNREAD_SUFFIXES = set(".jxl .jp2 .j2k .tga .exr .dng .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw".split())
+"""Those of other files that hold photos."""
 _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "PPM", "GIF", "HEIF"]
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
@@ -64,7 +64,7 @@ def find_images(paths: Iterable[str], problems: list[str]) -> list[str]:
             found.append(given)
             continue
         files = [file for _, files in walk(Path(given), problems) for file in files]
-        below = [file.relative_to(given) for file in files if is_image(file)]
+        below = [file.relative_to(given) for file in files if is_image(file) or file.suffix.lower() == ".gif"]
         problems += [
             f"{file}: not read; save it as JPEG or PNG" for file in files if file.suffix.lower() in _UNREAD_SUFFIXES
         ]
