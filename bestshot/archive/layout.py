@@ -131,6 +131,8 @@ def _in_order(parts: list[Part]) -> list[Part]:
     parts.sort(key=lambda part: natural_key(part.name))
     if all(part.named is not None or part.still for part in parts):
         parts.sort(key=lambda part: (part.named is None, part.named or 0))
-    elif all(part.created is not None for part in parts):
-        parts.sort(key=lambda part: part.created or 0)
-    return parts
+        return parts
+    readable = [part for part in parts if part.frames]
+    times = {part.created for part in readable}
+    # Where times tell the files apart, they also show the gap that an unreadable one leaves.
+    return parts if None in times or len(times) < 2 else sorted(readable, key=lambda part: part.created or 0)

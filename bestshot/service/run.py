@@ -18,10 +18,10 @@ from bestshot.inference.runtime import usable_cores
 from bestshot.pipeline.models import load_models
 from bestshot.service.camera_recorder import CameraRecorder
 from bestshot.service.cores import Cores
-from bestshot.service.file_queue import FileQueue, guarded
-from bestshot.service.file_recorder import FileRecorder
 from bestshot.service.jobs import Runner, work
 from bestshot.service.outcome import Outcome
+from bestshot.service.recordings.queue import FileQueue, guarded
+from bestshot.service.recordings.recorder import FileRecorder
 from bestshot.service.sources import Files, Sources
 from bestshot.store.outbox import Depth
 from bestshot.store.records import Record

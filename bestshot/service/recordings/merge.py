@@ -17,7 +17,7 @@ from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array
 from bestshot.pipeline.shot import utc_text
 from bestshot.service.jobs import Ended
-from bestshot.service.joins import Earlier, EarlierVisits
+from bestshot.service.recordings.joins import Earlier, EarlierVisits
 from bestshot.store.encode import local_time
 from bestshot.store.footprints import Moment, Step, StoredFootprint
 from bestshot.store.labels import Mark

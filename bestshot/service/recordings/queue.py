@@ -18,8 +18,8 @@ from bestshot.config.settings import Settings
 from bestshot.core.errors import BestshotError, SourceError
 from bestshot.pipeline.models import load_models
 from bestshot.service.cores import Cores
-from bestshot.service.file_recorder import FileRecorder
 from bestshot.service.outcome import Outcome, described, difference
+from bestshot.service.recordings.recorder import FileRecorder
 from bestshot.service.sources import Files, Sources
 from bestshot.store.parts import stored_paths
 from bestshot.video.recording import Recording

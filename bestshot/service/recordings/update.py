@@ -22,12 +22,12 @@ from bestshot.core.files import make_private_folder
 from bestshot.core.text import counted, slug
 from bestshot.export.tracks import write_mot, write_video
 from bestshot.pipeline.zones import blanked
-from bestshot.service.catalogue import Holdings
 from bestshot.service.jobs import Begun, Ended, Job, Message, Progress, Reading, Restarted, Runner, Tracks
-from bestshot.service.joins import EarlierVisits, Joins
-from bestshot.service.merge import Change, Merger
 from bestshot.service.outcome import Outcome, described, difference
 from bestshot.service.people import StoredFaces
+from bestshot.service.recordings.holdings import Holdings
+from bestshot.service.recordings.joins import EarlierVisits, Joins
+from bestshot.service.recordings.merge import Change, Merger
 from bestshot.store.images import TRACK_FILES
 from bestshot.store.records import Record, Report, StoredSource
 from bestshot.store.store import Store
@@ -222,8 +222,16 @@ class Update:
         for event in events:
             self._announce(event)
         shown, problems = earlier if outcome.repeats else report, outcome.report.problems + report.problems
-        notes = shown.notes + self._layout.notes(self._held.new) + _lost(self._layout)
+        notes = shown.notes + self._layout.notes(self._held.new) + self._unread_files()
         outcome.report, outcome.finished = replace(shown, problems=problems, notes=notes), True
+
+    def _unread_files(self) -> list[str]:
+        notes = []
+        if gone := plan.lost(self._layout):
+            notes.append(f"{counted(len(gone), 'file')}, such as {gone[0].path}, went before it was read to the end")
+        if copies := [file.path for file, part in self._held.files if file.path != part.path]:
+            notes.append(f"{counted(len(copies), 'file')}, such as {copies[0]}, only repeated another")
+        return notes
 
     def _save_tracks(self, tracks: Tracks, each: plan.Pass, stop: threading.Event) -> None:
         settings, folder, name = self._settings, self._store.folder / _folder(self._source), self._source.name
@@ -247,11 +255,6 @@ def _sum(earlier: Report, report: Report, merger: Merger) -> Report:
     passed_over = Counter(earlier.passed_over) + merger.passed_over
     causes = {cause: n for cause, n in passed_over.items() if cause not in ("", "deleted", "labelled")}
     return Report(earlier.frames + report.frames, earlier.seconds + report.seconds, causes, [], report.notes)
-
-
-def _lost(layout: Layout) -> list[str]:
-    gone = plan.lost(layout)
-    return [f"{counted(len(gone), 'file')}, such as {gone[0].path}, went before it was read to the end"] if gone else []
 
 
 def _folder(source: StoredSource) -> str:

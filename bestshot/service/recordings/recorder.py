@@ -12,11 +12,12 @@ from bestshot.archive.part import Part
 from bestshot.archive.survey import given_start, prefix_of
 from bestshot.config.settings import Settings
 from bestshot.core.errors import SourceError
-from bestshot.service.catalogue import Catalogue, Holdings, location_of
 from bestshot.service.jobs import Runner, WorkerLost
 from bestshot.service.outcome import Outcome, described
 from bestshot.service.people import StoredFaces
-from bestshot.service.update import Update
+from bestshot.service.recordings.catalogue import Catalogue, location_of
+from bestshot.service.recordings.holdings import Holdings
+from bestshot.service.recordings.update import Update
 from bestshot.store.records import Record, StoredSource
 from bestshot.store.store import Store
 from bestshot.video.recording import Recording

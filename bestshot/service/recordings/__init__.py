@@ -1,0 +1,1 @@
+"""From files to the store: what it has of them, what is new, and visits that are met again."""
