@@ -40,7 +40,7 @@ def _seconds(command: list[str]) -> float:
 
 def _idle_share(command: list[str]) -> float:
     with subprocess.Popen([*command, "--watch"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as watching:
-        time.sleep(_IDLE_SECONDS / 2)
+        time.sleep(_IDLE_SECONDS / 4)
         share = psutil.Process(watching.pid).cpu_percent(_IDLE_SECONDS)
         watching.terminate()
     return float(share)
@@ -58,7 +58,8 @@ def main(work: Path, count: int) -> None:
             _write(site / "cctv", pattern, index, old)
         run = [sys.executable, "-m", "bestshot", "run", "--timezone", "UTC"]
         command = [*run, str(site / "cctv"), *flags, "-o", str(site / "shots")]
-        first, following, alone = _seconds(command), [], []
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        following, alone = [], []
         for index in range(_TRIES):
             _write(site / "cctv", pattern, count + 2 * index, new)
             following.append(_seconds(command))
@@ -66,7 +67,6 @@ def main(work: Path, count: int) -> None:
         rows.append(
             [
                 name,
-                f"{first:.0f} s",
                 f"{median(following):.1f} s",
                 f"{median(alone):.1f} s",
                 f"{_idle_share(command):.1f}%",
@@ -74,7 +74,7 @@ def main(work: Path, count: int) -> None:
         )
     table(
         f"{count:,} segments",
-        ["Layout", "The first run", "With one new segment", "That segment alone", "Watching, of a core"],
+        ["Layout", "With one new segment", "That segment alone", "Watching, of a core"],
         rows,
     )
 

@@ -46,9 +46,7 @@ class CameraRecorder:
 
     def _close_open_shots(self, job: Job, outcome: Outcome) -> None:
         """Make final the shots of people who were in view when a run ended abruptly."""
-        for stored in filter(None, map(self.store.shots.get, self.store.shots.ids(job.key, final=False))):
-            shot = EncodedShot(stored.record, stored.detail, {}, stored.local_time)
-            shot.record.update({"event": "final", "revision": shot.record["revision"] + 1})
+        for shot in self.store.shots.closed(job.key):
             if job.settings.groups_people:
                 StoredFaces(self.store, job.settings).add_identity(shot)
             self._save(job, shot, outcome)

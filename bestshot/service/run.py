@@ -87,7 +87,13 @@ def run(
         workers = workers or usable_cores()
         cores = Cores(1 if ray else workers - len(sources.cameras))
         lasting = files is None or bool(sources.cameras)
-        queue = FileQueue(FileRecorder(store, runner, stop, announce, replace), workers, cores, lasting, local=not ray)
+        queue = FileQueue(
+            FileRecorder(store, runner, stop, announce, replace, watching=files is None),
+            workers,
+            cores,
+            lasting,
+            local=not ray,
+        )
         result.files, result.done_before = queue.outcomes, queue.done_before
         _supervise(queue, CameraRecorder(store, runner, stop, announce), sources, files, site, result)
         for sender in senders:

@@ -37,6 +37,14 @@ class Shots:
                 self.amend(record)
             self._outbox.post(record)
 
+    def closed(self, key: str) -> list[EncodedShot]:
+        """The final events of a source's visits that are still open, to be added."""
+        open_shots = filter(None, map(self.get, self.ids(key, final=False)))
+        shots = [EncodedShot(stored.record, stored.detail, {}, stored.local_time) for stored in open_shots]
+        for shot in shots:
+            shot.record.update({"event": "final", "revision": shot.record["revision"] + 1})
+        return shots
+
     def amend(self, record: Record) -> None:
         """Change its person or its name, with no event."""
         self._database.rows("UPDATE shots SET record = ? WHERE id = ?", [json.dumps(record), record["id"]])

@@ -28,7 +28,8 @@ def test_new_files_are_read_when_they_are_whole_and_delivered(recorder, tmp_path
         recorder.export(15, 30), recorder.export(0, 1, "stray.mp4")
         wait_for(lambda: len({event["id"] for event in delivered}) == 10 and run.said("stray.mp4: its name holds no"))
         assert run.end(signal.SIGTERM) == 0 and not run.said("index") and run.said("10 visits in 30 s")
-    assert people(out) == EVERYONE
+    assert people(out) == EVERYONE and {shot["event"] for shot in stored(out)} == {"final"}
+    assert sorted(event["id"] for event in run.events("final")) == sorted(shot["id"] for shot in stored(out))
     assert {event["id"]: event["revision"] for event in delivered} == {s["id"]: s["revision"] for s in stored(out)}
 
 
@@ -43,3 +44,14 @@ def test_a_share_that_tells_nobody_of_changes_is_listed(recorder, monkeypatch, t
     assert next(batches) == {old}
     new = recorder.export(1, 2, "tuesday/a.ts")
     assert next(filter(None, islice(batches, 20))) == {new}
+
+
+def test_whoever_is_in_view_is_final_when_no_segment_comes_or_after_a_crash(cli, recorder, out):
+    recorder.export(0, 2)
+    with Running("run", recorder.folder, *NAMED, "--watch", "-o", out, "--json") as run:
+        wait_for(lambda: run.events("final"))
+        recorder.export(12, 20)
+        wait_for(lambda: len(run.events("early")) == 3)
+    assert [event["event"] for event in run.events()[:2]] == ["early", "final"]
+    assert {event["event"] for event in cli("run", recorder.folder, *NAMED, "-o", out, "--json").records} == {"final"}
+    assert people(out) == [0, 4, 5, 6] and {shot["event"] for shot in stored(out)} == {"final"}

@@ -48,6 +48,9 @@ class Merger:
         self._settings, self._anew = settings, anew
         self.passed_over = Counter[str]()
         self.added = 0
+        self.goes_on_at = math.inf
+        """Where more footage is about to come. Whoever is in view there is not yet final."""
+        self.left_open: set[str] = set()
 
     def prepare(self, ended: Ended, matches: list[Earlier], reach: Stretch) -> Change:
         """Choose the visit's id, and write its images unless it was deleted."""
@@ -89,6 +92,7 @@ class Merger:
             return self._revise(change, footprint, *old)
         if shot:
             shot.record["revision"] += self._source.generation * self._anew
+            shot.record["event"] = "early" if self._leaves_open(change) else "final"
             self._span(shot.record, footprint)
             store.shots.add(key, shot)
             self.added += 1
@@ -128,8 +132,10 @@ class Merger:
         store.footprints.put(key, footprint)
         same_picture = not self._anew and record["face"] == old.record["face"]
         same_length = math.isclose(_length(record), _length(old.record), abs_tol=1e-3)
+        was_final = old.record["event"] == "final"
+        record["event"] = "update" if not was_final and self._leaves_open(change) else "final"
         # Someone who stays in view from one segment to the next is not announced anew for each.
-        if same_picture and (same_length or self._is_open(change)):
+        if same_picture and (record["event"] == "update" or (was_final and (same_length or self._is_open(change)))):
             if not same_length:
                 kept = _shifted(old, visit.chosen).record
                 store.shots.amend(kept | {"first_seen": record["first_seen"], "last_seen": record["last_seen"]})
@@ -157,6 +163,11 @@ class Merger:
     def _span(self, record: Record, footprint: StoredFootprint) -> None:
         record["first_seen"] = round(self._earlier.time_of(footprint.first, record["first_seen"]), 6)
         record["last_seen"] = round(self._earlier.time_of(footprint.last, record["last_seen"]), 6)
+
+    def _leaves_open(self, change: Change) -> bool:
+        if change.ended.footprint.path[-1, 0] > self.goes_on_at - self._settings.max_gap:
+            self.left_open.add(change.id)
+        return change.id in self.left_open
 
     def _is_open(self, change: Change) -> bool:
         return bool(change.ended.footprint.path[-1, 0] > change.reach.until - 0.5)

@@ -60,6 +60,7 @@ class FileQueue:
 
     def __exit__(self, *exception: object) -> None:
         self._pool.shutdown()
+        self._recorder.close_visits(overdue_only=False)
 
     def add(self, recordings: list[tuple[Recording, Settings]]) -> set[Future[None]]:
         tasks = [(task, Outcome(recording.name)) for recording, task in self._tasks(recordings)]
@@ -79,6 +80,7 @@ class FileQueue:
                 future.result()
                 if outcome.failed:
                     watcher.hold(recording.files, _RETRY_AFTER)
+            self._recorder.close_visits(overdue_only=True)
             files = sources.files(ready) if ready else Files()
             for line in files.problems + [f"{name}: skipped, as not video" for name in files.skipped[:_MANY]]:
                 log.warning("%s", line)

@@ -2,7 +2,8 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,7 @@ from bestshot.archive.layout import Layout
 from bestshot.archive.part import Part
 from bestshot.archive.survey import given_start, prefix_of
 from bestshot.config.settings import Settings
-from bestshot.core.errors import SourceError
+from bestshot.core.errors import OutputError, SourceError
 from bestshot.service.jobs import Runner, WorkerLost
 from bestshot.service.outcome import Outcome, described
 from bestshot.service.people import StoredFaces
@@ -21,6 +22,9 @@ from bestshot.service.recordings.update import Update
 from bestshot.store.records import Record, StoredSource
 from bestshot.store.store import Store
 from bestshot.video.recording import Recording
+
+_LATE, _LONGEST_WAIT = 4.0, 15.0
+"""Seconds by which the next segment may be later than the last one was long, and at most in all."""
 
 
 class _Stopped(Exception):
@@ -35,10 +39,13 @@ class FileRecorder:
     announce: Callable[[Record], None]
     """Called with each event once it is committed."""
     replacing: bool = False
+    watching: bool = False
     _read: set[str] = field(default_factory=set)
     """When replacing: the parts that this run has done."""
     _named: set[str] = field(default_factory=set)
     """The sources whose earlier shots this run has given their names."""
+    _open: dict[str, float] = field(default_factory=dict)
+    """When watching: for each source with people in view at its end, until when its next segment is waited for."""
 
     def record(self, recording: Recording, settings: Settings, threads: int, outcome: Outcome) -> None:
         recording, others = self._without_strangers(recording, settings)
@@ -50,6 +57,25 @@ class FileRecorder:
         for other in others:
             outcome.others.append(Outcome(other.name))
             self.record(other, settings, threads, outcome.others[-1])
+
+    def close_visits(self, overdue_only: bool) -> None:
+        """Those that were left open for a segment which has not come."""
+        for key, until in list(self._open.items()):
+            if not overdue_only or time.monotonic() > until:
+                with suppress(OutputError), self.store.claim(key, patience=0) as ours:
+                    if ours and self._open[key] == until:
+                        self._close(key)
+                        del self._open[key]
+
+    def _close(self, key: str, but: Collection[str] = ()) -> None:
+        if not self.store.shots.ids(key, final=False):
+            return
+        with self.store.transaction():
+            shots = [shot for shot in self.store.shots.closed(key) if shot.record["id"] not in but]
+            for shot in shots:
+                self.store.shots.add(key, shot)
+        for shot in shots:
+            self.announce(shot.record)
 
     def _without_strangers(self, recording: Recording, settings: Settings) -> tuple[Recording, list[Recording]]:
         """Less the files of the cameras that an earlier run found in its folder."""
@@ -90,7 +116,11 @@ class FileRecorder:
                 source, layout, others = _laid_out(source, held, recording, settings, start)
                 anew = [part for part in held.given if again is not None and part.key not in again]
                 update = Update(store, source, layout, held, settings, outcome, self.announce)
-                update.run(self.runner, self.stop, threads, anew, dates)
+                update.run(self.runner, self.stop, threads, anew, dates, self.watching)
+                if update.left_open:
+                    self._open[source.key] = time.monotonic() + min(layout.parts[-1].duration + _LATE, _LONGEST_WAIT)
+                if outcome.finished and not (outcome.repeats and source.key in self._open):
+                    self._close(source.key, but=update.left_open)
                 self._read.update(part.key for part in anew if outcome.finished)
         if outcome.repeats or outcome.continues:  # they may have been stored without
             self._identify(source, settings, outcome)

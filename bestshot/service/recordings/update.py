@@ -56,11 +56,21 @@ class Update:
         """The stored visits that new tracks have met."""
         self._anew: set[Part] = set()
         self._unsaved = set(held.changed)
+        self.left_open: set[str] = set()
 
     def run(
-        self, runner: Runner, stop: threading.Event, threads: int, anew: list[Part], dates: Mapping[Part, float | None]
+        self,
+        runner: Runner,
+        stop: threading.Event,
+        threads: int,
+        anew: list[Part],
+        dates: Mapping[Part, float | None],
+        more: bool,
     ) -> None:
-        """The parts `anew` are read whatever has been. `dates` are those that the stored shots were given."""
+        """The parts `anew` are read whatever has been. `dates` are those that the stored shots were given.
+
+        If `more` segments are expected, the visits at the end are left open.
+        """
         before, outcome = self._source, self._outcome
         self._anew = set(anew)
         self._staged = None if self._anew.issubset(self._held.new) else []
@@ -87,6 +97,8 @@ class Update:
             )
             if self._staged is None:
                 self._save(merger, dates)
+                if more and archive.joined and not self._layout.parts[-1].still:
+                    merger.goes_on_at, self.left_open = max(part.end for part in self._layout.parts), merger.left_open
             report = self._read(passes, messages, merger, stop) if passes else Report()
         if report and not stop.is_set():
             report.seconds = sum(until - since for since, until in new)
