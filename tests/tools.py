@@ -11,6 +11,7 @@ import time
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import av
 import numpy as np
 import pytest
 
@@ -24,6 +25,17 @@ def program(name):
 
 def ffmpeg(*arguments):
     subprocess.run([program("ffmpeg"), "-v", "error", "-nostdin", "-y", *map(str, arguments)], check=True)
+
+
+def copied(source, target, prepare=lambda stream: None):
+    with av.open(source) as reader, av.open(target, "w") as writer:
+        stream = writer.add_stream_from_template(reader.streams.video[0])
+        prepare(stream)
+        for packet in reader.demux():
+            if packet.size:
+                packet.stream = stream
+                writer.mux(packet)
+    return target
 
 
 def free_port():

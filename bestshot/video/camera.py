@@ -169,6 +169,7 @@ class Camera:
             options |= {"rtsp_transport": settings.transport, "allowed_media_types": "video"}
         else:  # no playlists and no redirects, which would name other addresses
             options |= {"format_whitelist": "mpjpeg,mjpeg,jpeg_pipe,mpegts,flv", "max_redirects": "0"}
+            options["http_proxy"] = "none"  # or the environment's would get the password
         return open_container(address.url(password), settings.device, options, timeout=timeout)
 
     def _read(self, container: InputContainer) -> None:

@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from bestshot import SourceError
+from bestshot.archive import reader
 from bestshot.store.store import Store
+from bestshot.video.file import VideoFile
 from tests.archive.recorder import EVERYONE, NAMED, people, seconds
-from tests.tools import rows, stored
+from tests.tools import copied, ffmpeg, rows, stored
 
 
 def delete(folder, person_seen_at):
@@ -83,3 +86,28 @@ def test_otherwise_the_labelled_shot_is_kept(cli, recorder, out, flags):
         rows(out, "SELECT * FROM marks") == marks and before in stored(out) and len(stored(out)) == (1 if flags else 4)
     )
     assert cli("export", out, "--format", "tracks", "-o", out.parent / "tracks").status == 0
+
+
+def test_a_deletion_outlasts_another_turn_of_the_picture(cli, recorder, out, tmp_path):
+    """The faces' turn is relative to the metadata's, and that of the setting is not."""
+    ffmpeg("-i", recorder.export(0, 10), "-vf", "transpose=2", "-preset", "ultrafast", tmp_path / "side.mp4")
+    path = copied(tmp_path / "side.mp4", tmp_path / "a.mp4", lambda stream: stream.set_display_rotation(180))
+    cli("run", path, "-o", out)
+    delete(out, 2.3)
+    assert cli("run", path, "-o", out, "--replace", "--rotate", 90).status == 0 and people(out) == [0, 2, 3]
+
+
+def test_a_share_that_fails_during_a_replacement_loses_no_shot(cli, recorder, out, monkeypatch):
+    recorder.export(0, 10), (failing := recorder.export(10, 30))
+    cli("run", recorder.folder, *NAMED, "-o", out)
+
+    def opened(path, *options):
+        if path == failing:
+            raise SourceError(f"{path}: Stale file handle")
+        return VideoFile(path, *options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(reader, "VideoFile", opened)
+        assert "Stale file handle" in cli("run", recorder.folder, *NAMED, "-o", out, "--replace").err
+    assert people(out) == EVERYONE
+    assert cli("run", recorder.folder, *NAMED, "-o", out).status == 0 and people(out) == EVERYONE

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from bestshot import Selector
 from bestshot.inference.manifest import MANIFEST
 from bestshot.store.migrate import FORMAT
 from tests.tools import Running, ffmpeg, rows, stored, wait_for
@@ -275,3 +276,14 @@ def test_other_weights_at_the_same_path_are_said(cli, clip, out, tmp_path):
 def test_settings_with_no_effect_are_said(cli, clip, out):
     result = cli("run", clip, "-o", out, "--transport", "udp")
     assert "transport has no effect: no camera is read" in result.err
+
+
+def test_an_unexpected_fault_ends_only_its_own_source(cli, clip, long_clip, out, monkeypatch):
+    update = Selector.update
+
+    def faulty(self, frame, *arguments, **options):
+        return {}["oops"] if frame.place.path == long_clip else update(self, frame, *arguments, **options)
+
+    monkeypatch.setattr(Selector, "update", faulty)
+    result = cli("run", long_clip, clip, "-o", out, "--workers", 1)
+    assert result.status == 1 and "long.mp4: a fault in bestshot (KeyError" in result.err and len(stored(out)) == 2

@@ -262,3 +262,15 @@ def test_slow_analysis_skips_frames_and_keeps_up(server, stream):
 def test_a_mistyped_address_does_not_show_its_password(cli, out, url):
     result = cli("run", url, "-o", out)
     assert result.status and "hush" not in result.out + result.err
+
+
+def test_a_proxy_in_the_environment_is_not_used(monkeypatch):
+    asked = {"proxy": [], "camera": []}
+    with (
+        http_server(lambda handler: asked["proxy"].append(handler.path)) as proxy,
+        http_server(lambda handler: asked["camera"].append(handler.path)) as address,
+    ):
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.delenv("no_proxy", raising=False)
+        assert first_frame(watch(f"{address}/video", seconds=1)[1]) is None
+    assert asked["camera"] and not asked["proxy"]

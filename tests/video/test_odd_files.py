@@ -12,20 +12,8 @@ from PIL import Image
 
 import bestshot
 from bestshot.video.file import VideoFile
-from tests.tools import ffmpeg, stored
+from tests.tools import copied, ffmpeg, stored
 from tests.video.test_file import H264, assert_the_demos_people, times
-
-
-def copied(source, target, prepare=lambda stream: None, alter=lambda index, packet: None):
-    with av.open(source) as reader, av.open(target, "w") as writer:
-        stream = writer.add_stream_from_template(reader.streams.video[0])
-        prepare(stream)
-        for index, packet in enumerate(reader.demux()):
-            if packet.size:
-                packet.stream = stream
-                alter(index, packet)
-                writer.mux(packet)
-    return target
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ from bestshot.store.store import Store
 from bestshot.video.file import Checksum, VideoFile
 from bestshot.video.recording import Recording
 
+_PATIENCE = 10
+
 
 def location_of(recording: Recording) -> str:
     return short_hash(recording.location, recording.camera, recording.stream) if recording.location else ""
@@ -189,12 +191,14 @@ class Catalogue:
         part = found[0]
         if owner.archive.joined and part.read >= part.duration and not entry.measured:
             return False
-        with store.claim(owner.key) as ours:
-            if ours:
-                part.name = name_in(recording, entry.file.path)
-                part.named = named_start(entry.file.path, self._settings)
-                with store.transaction():
-                    store.parts.move(part.key, source.key)
-                    store.parts.put(source.key, [part])
-                entry.times = None, None
-        return ours
+        with store.claim(owner.key, _PATIENCE) as ours:
+            if not ours:
+                self.problems.append(f"{entry.file.path}: another run is reading it as {owner.name}; run again later")
+                return False
+            part.name = name_in(recording, entry.file.path)
+            part.named = named_start(entry.file.path, self._settings)
+            with store.transaction():
+                store.parts.move(part.key, source.key)
+                store.parts.put(source.key, [part])
+        entry.times = None, None
+        return True

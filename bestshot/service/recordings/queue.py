@@ -3,6 +3,7 @@
 import json
 import logging
 import threading
+import traceback
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ from typing import Self
 from av import FFmpegError
 
 from bestshot.archive.part import stamp_of
+from bestshot.config.addresses import redact
 from bestshot.config.settings import Settings
 from bestshot.core.errors import BestshotError, SourceError
 from bestshot.pipeline.models import load_models
@@ -33,16 +35,25 @@ log = logging.getLogger(__name__)
 
 
 def guarded(task: Callable[[Outcome], None], outcome: Outcome, say: bool) -> None:
-    """An expected failure ends only its own source. It is said at once if the summary may be months away."""
+    """A failure ends only its own source. It is said at once if the summary may be months away."""
     try:
         task(outcome)
-    except (BestshotError, FFmpegError, MemoryError) as error:
-        cause = str(error) if isinstance(error, BestshotError) else f"{outcome.name}: {str(error) or 'out of memory'}"
+    except Exception as error:
+        cause = str(error) if isinstance(error, BestshotError) else f"{outcome.name}: {_unexpected(error)}"
         outcome.report.problems.append(cause)
         outcome.finished = outcome.failed = True
         if say:
             log.error("%s", cause)
     outcome.done = 1
+
+
+def _unexpected(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, FFmpegError):
+        return str(error.strerror)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"a fault in bestshot ({redact(repr(error))} in {Path(place.filename).name}, line {place.lineno})"
 
 
 class FileQueue:
@@ -104,7 +115,7 @@ class FileQueue:
                     self.outcomes.append(each)
                 else:
                     total.absorb(each)
-                each.finished, each.others = True, []
+                each.finished, each.others, total.storing = True, [], not each.failed
             for line in problems + [f"{each.name}: {note}" for note in notes]:
                 log.warning("%s", line)
 

@@ -55,7 +55,7 @@ class Update:
         self._kept: set[str] = set()
         """The stored visits that new tracks have met."""
         self._anew: set[Part] = set()
-        self._unsaved = set(held.changed)
+        self._unsaved, self._unnoted = set(held.changed), held.files
         self.left_open: set[str] = set()
 
     def run(
@@ -87,7 +87,8 @@ class Update:
             _folder(self._source),
             threads,
         )
-        _remove_partial_files(self._store.folder / job.folder)
+        for generation in (before.generation, before.generation + 1):
+            _remove_partial_files(self._store.folder / _folder(replace(before, generation=generation)))
         with closing(runner(job, stop)) as messages:
             if not isinstance(begun := next(messages, None), Begun):
                 return
@@ -97,7 +98,7 @@ class Update:
             )
             if self._staged is None:
                 self._save(merger, dates)
-                if more and archive.joined and not self._layout.parts[-1].still:
+                if more and archive.joined and passes and not self._layout.parts[-1].still:
                     merger.goes_on_at, self.left_open = max(part.end for part in self._layout.parts), merger.left_open
             report = self._read(passes, messages, merger, stop) if passes else Report()
         if report and not stop.is_set():
@@ -139,12 +140,12 @@ class Update:
             store.sources.put(self._source)
             for part in held.mended:
                 store.parts.remove(part.key)
-            for file, part in held.files:
+            for file, part in self._unnoted:
                 store.parts.note_file(file, part)
             store.parts.put(self._source.key, self._unsaved.union(moved))
             for part in (part for part in moved if part.named is None and part not in self._anew):
                 events += merger.redate(part)
-        self._unsaved = set()
+        self._unsaved, self._unnoted = set(), []
         for event in events:
             self._announce(event)
 
@@ -217,10 +218,7 @@ class Update:
         with store.transaction() if self._staged is not None else nullcontext():
             if self._staged is not None:
                 events += filter(None, map(merger.apply, self._staged))
-                within = [
-                    v for s in new for v in self._earlier.between(*s) if s.since <= (v.chosen or v.first) < s.until
-                ]
-                left = [visit for visit in within if visit.id not in self._kept]
+                left = self._superseded(new)
                 merger.remove(left)
                 merger.passed_over["labelled"] += sum(bool(store.labels.of(visit.id)) for visit in left)
             report.passed_over = {cause: n for cause, n in merger.passed_over.items() if cause and n > 0}
@@ -236,6 +234,18 @@ class Update:
         shown, problems = earlier if outcome.repeats else report, outcome.report.problems + report.problems
         notes = shown.notes + self._layout.notes(self._held.new) + self._unread_files()
         outcome.report, outcome.finished = replace(shown, problems=problems, notes=notes), True
+
+    def _superseded(self, new: list[plan.Stretch]) -> list[Earlier]:
+        """The stored visits that no new track has met, though their frames were read again."""
+        failed = plan.unread(self._layout)
+        return [
+            visit
+            for since, until in new
+            for visit in self._earlier.between(since, until)
+            if visit.id not in self._kept
+            and since <= (time := visit.first if visit.chosen is None else visit.chosen) < until
+            and not any(each.since <= time < each.until for each in failed)
+        ]
 
     def _unread_files(self) -> list[str]:
         notes = []
