@@ -64,19 +64,8 @@ def main(work: Path, count: int) -> None:
             _write(site / "cctv", pattern, count + 2 * index, new)
             following.append(_seconds(command))
             alone.append(_seconds([*run, str(work / "new.mp4"), "-o", str(site / f"alone-{index}")]))
-        rows.append(
-            [
-                name,
-                f"{median(following):.1f} s",
-                f"{median(alone):.1f} s",
-                f"{_idle_share(command):.1f}%",
-            ]
-        )
-    table(
-        f"{count:,} segments",
-        ["Layout", "With one new segment", "That segment alone", "Watching, of a core"],
-        rows,
-    )
+        rows.append([name, f"{median(following):.1f} s", f"{median(alone):.1f} s", f"{_idle_share(command):.1f}%"])
+    table(f"{count:,} segments", ["Layout", "With one new segment", "That segment alone", "Watching, of a core"], rows)
 
 
 if __name__ == "__main__":

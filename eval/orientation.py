@@ -21,7 +21,7 @@ from models import sets
 _CLIPS = ("video/crowd.mp4", "video/david.webm", "video/hikers.mp4", "video/corridor.gif", "awkward/anamorphic.mp4")
 _WIDE = "scale=iw*sar:ih,pad=2*ceil(max(iw\\,ih*16/9)/2):2*ceil(max(ih\\,iw*9/16)/2):-1:-1"
 _CHANGES = {
-    "As it is": ("scale=2*round(iw*sar/2):ih", Geometry()),
+    "As they are": ("scale=2*round(iw*sar/2):ih", Geometry()),
     "Turned left": (f"{_WIDE},transpose=2", Geometry(turn=90)),
     "Upside down": (f"{_WIDE},hflip,vflip", Geometry(turn=180)),
     "16:9, halved in width": (f"{_WIDE},scale=2*round(iw/4):ih", Geometry(16 / 9)),

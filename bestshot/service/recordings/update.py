@@ -26,7 +26,7 @@ from bestshot.service.jobs import Begun, Ended, Job, Message, Progress, Reading,
 from bestshot.service.outcome import Outcome, described, difference
 from bestshot.service.people import StoredFaces
 from bestshot.service.recordings.holdings import Holdings
-from bestshot.service.recordings.joins import EarlierVisits, Joins
+from bestshot.service.recordings.joins import Earlier, EarlierVisits, Joins
 from bestshot.service.recordings.merge import Change, Merger
 from bestshot.store.images import TRACK_FILES
 from bestshot.store.records import Record, Report, StoredSource
