@@ -80,7 +80,7 @@ class Parameters:
 
     # Identity. Odds are logarithms, on the scale that the recogniser's entry in the manifest gives them.
     verify_after_gap: float = 0.25
-    verify_after_drop: float = 0.16
+    verify_after_drop: float = 0.08
     """A track is in doubt after the first without a face. It is embedded then, and if its self-similarity drops by
     the second."""
     steady_reliability: float = 0.25
@@ -88,23 +88,23 @@ class Parameters:
     verify_gain: float = 0.15
     verify_every: float = 2.0
     """It is also embedded when its face is more reliable by the first, and at intervals of the second."""
-    single_face_cost: float = 1.0
+    single_face_cost: float = 0.5
     """Taken off the odds by one face of a track, against those by its mean."""
-    needed_odds: float = -3.0
-    reliable_needed_odds: float = 7.0
+    needed_odds: float = -2.0
+    reliable_needed_odds: float = 5.5
     """The odds that join two faces: the first, plus the second times the lower reliability. More merges fewer people,
     and gives more surplus shots."""
     lost_needed_odds: float = 3.5
     """After a gap longer than `follow_for`, they are at least this times log(1 + its seconds), however poor the faces:
     others have had time to come, and when unsure, both are kept."""
     spare_in_doubt: float = 0.3
-    spare_to_continue: float = -1.2
+    spare_to_continue: float = -2.2
     """A track in doubt goes on with the first to spare, and any other with the second."""
     spare_to_rejoin_young: float = 1.5
     """With less to spare, a rejoin waits until `rejoin_wait` for a better face."""
     stranger_odds: float = -3.5
     """Below these, a finalist is someone else, though nothing on the way said so."""
-    identity_bonus: float = 3.0
+    identity_bonus: float = 4.0
     """The most that identity takes off the cost of a match."""
 
     # Matching
@@ -128,16 +128,16 @@ class Parameters:
     """However unlikely a return is, enough likeness outweighs it."""
     absence_weight: float = 0.9
     """How much of that cost counts against the odds."""
-    edge_cost: float = 5.5
+    edge_cost: float = 6.5
     """Added for a track that was last seen at the edge, as that person has probably left."""
     receding_cost: float = 5.0
     receding_allowance: float = 0.25
     """The cost of each unit of log size lost beyond the allowance: a face is seen as it comes, seldom as it goes."""
     rejoin_wait: float = 1.0
     """How long a new track may take to show a face that says who it is. It is not announced while that is open."""
-    rejoin_limit: float = 3.3
+    rejoin_limit: float = 4.1
     """The highest cost of a rejoin. More gives fewer surplus shots, and loses more people."""
-    rejoin_lead: float = 1.5
+    rejoin_lead: float = 1.0
     """A rejoin needs this much of a lead over the next candidate."""
     glimpse: float = 0.25
     glimpse_bonus: float = 4.5
