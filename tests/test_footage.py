@@ -16,7 +16,7 @@ def test_the_crowd(shared, tmp_path, name):
     copy = crowd.COPIES.get(name, crowd.Copy(""))
     path = crowd.make(copy, tmp_path / "copy.mp4") if copy.filter else crowd.clip()
     people, surplus = crowd.count(copy.to_original(shot.frame, np.array(shot.box)) for shot in bestshot.select(path))
-    assert people == 24 and surplus <= (2 if name == "1080p" else 1)
+    assert people == 24 and surplus <= 1
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from bestshot.service.cores import Cores
-from bestshot.service.recorder import Outcome
+from bestshot.service.outcome import Outcome
 
 
 @pytest.mark.parametrize(
