@@ -85,7 +85,8 @@ class Search:
         )
         faces = self._finder.verify(image, self._scan(image, time), followed)
         # The first faces are verified twice, as they would be if they had shown in a preview.
-        return self._finder.verify(image, faces) if not len(expected) and self.shows_a_face(faces) else faces
+        first = not (len(expected) or frame.snapshot)
+        return self._finder.verify(image, faces) if first and self.shows_a_face(faces) else faces
 
     def preview(self, frame: Frame, time: float, sudden: bool) -> bool:
         """Whether a preview may show a face."""

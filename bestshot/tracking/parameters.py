@@ -80,7 +80,7 @@ class Parameters:
 
     # Identity. Odds are logarithms, on the scale that the recogniser's entry in the manifest gives them.
     verify_after_gap: float = 0.25
-    verify_after_drop: float = 0.08
+    verify_after_drop: float = 0.16
     """A track is in doubt after the first without a face. It is embedded then, and if its self-similarity drops by
     the second."""
     steady_reliability: float = 0.25
@@ -90,15 +90,15 @@ class Parameters:
     """It is also embedded when its face is more reliable by the first, and at intervals of the second."""
     single_face_cost: float = 0.5
     """Taken off the odds by one face of a track, against those by its mean."""
-    needed_odds: float = -2.0
-    reliable_needed_odds: float = 5.5
+    needed_odds: float = -3.0
+    reliable_needed_odds: float = 7.0
     """The odds that join two faces: the first, plus the second times the lower reliability. More merges fewer people,
     and gives more surplus shots."""
-    lost_needed_odds: float = 3.5
+    lost_needed_odds: float = 4.0
     """After a gap longer than `follow_for`, they are at least this times log(1 + its seconds), however poor the faces:
     others have had time to come, and when unsure, both are kept."""
     spare_in_doubt: float = 0.3
-    spare_to_continue: float = -2.2
+    spare_to_continue: float = -1.2
     """A track in doubt goes on with the first to spare, and any other with the second."""
     spare_to_rejoin_young: float = 1.5
     """With less to spare, a rejoin waits until `rejoin_wait` for a better face."""

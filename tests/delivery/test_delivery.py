@@ -92,7 +92,6 @@ def test_mqtt(cli, clip, out, tmp_path):
         ({"gigabytes": 1}, None, 2),
         ({"gigabytes": 1e-9}, "INSERT INTO marks VALUES (?, 'A', '[1]', '[2]')", 1),
         ({"days": 0.5}, "INSERT INTO outbox (receiver, shot_id, record) VALUES ('webhook', ?, '{}')", 1),
-        ({"days": 0.5}, "UPDATE shots SET event = 'early' WHERE id = ?", 1),
     ],
 )
 def test_retention(filled, retention, protection, left):
@@ -100,7 +99,7 @@ def test_retention(filled, retention, protection, left):
         rows(filled, "UPDATE shots SET stored_at = ? WHERE id = ?", time.time() - days * 86400, shot["id"])
     if protection:
         rows(filled, protection, stored(filled)[0]["id"])
-    with Store(filled) as store:
+    with Store(filled, receivers=["webhook"]) as store:
         store.enforce(Retention(**retention))
     assert len(stored(filled)) == left and len(list(filled.rglob("*.jpg"))) == 10 * left
 

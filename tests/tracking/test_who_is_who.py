@@ -79,8 +79,9 @@ def test_the_crowd_in_few_frames(shared, tmp_path, step, speed, least):
 def test_a_lower_limit_only_adds_people(shared):
     path = shared / "data" / "video" / "hikers.mp4"
     usual, lower = (list(bestshot.select(path, min_face=width)) for width in (32, 20))
-    apart = np.abs(np.subtract.outer([shot.last_seen for shot in usual], [shot.last_seen for shot in lower]))
-    assert len(lower) >= len(usual) > 5 and apart[linear_sum_assignment(apart)].max() < 0.5
+    # Each visit needs one of its own that is there at its end. A smaller face may be followed for longer.
+    unmet = np.array([[not b.first_seen < a.last_seen < b.last_seen + 0.5 for b in lower] for a in usual])
+    assert len(lower) >= len(usual) > 5 and not unmet[linear_sum_assignment(unmet)].any()
 
 
 def test_a_folder_of_snapshots(strangers, tmp_path):

@@ -36,7 +36,7 @@ def test_a_draft_can_always_be_had_in_full(long_clip, tmp_path, name, threads):
             assert time == true_time and (frame.preview or frame.grey.tobytes() == pixels)
             video.idle = number not in wakings
     assert wakings < full and number == len(expected) - 1
-    assert rough == [*range(125, 138), *range(250, 273), *range(375, 401)] and not video.problems
+    assert rough == [*range(125, 138), *range(250, 273), *range(375, 401)] and not video.damage.problems()
     assert repeated == ([*range(269, 273), *range(394, 400)] if name in ("camera.mp4", "camera.ts") else [])
 
 
