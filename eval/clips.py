@@ -6,11 +6,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import av
+import cv2
 import numpy as np
 
 from bestshot.core.arrays import Array
 from bestshot.core.files import replacing
 from eval import crowd
+from examples import demo
 
 _FULL_HD = "scale=1440:1080,pad=1920:1080:240:0,setsar=1,noise=c0s=3:c0f=t"
 _CAMERA = "-c:v libx264 -preset veryfast -b:v 4M -maxrate 4M -bufsize 4M -bf 0 -g 60 -sc_threshold 0 -pix_fmt yuv420p"
@@ -45,16 +48,56 @@ def reordered(work: Path) -> Path:
     return _joined(work / "reordered.mp4", [part] * 3)
 
 
-def quiet(work: Path) -> Path:
-    """The crowd, then 90 s of the lobby as it is before anyone comes."""
+def lobby(work: Path) -> Path:
+    """Nine seconds of it as it is before anyone comes."""
     still = f"trim=end_frame=90,loop=2:90,setpts=N/30/TB,{_FULL_HD}"
-    lobby = _made(work / "lobby.mp4", "-i", crowd.clip(), "-vf", still, *_CAMERA.split())
-    return _joined(work / "quiet.mp4", [once(work), *[lobby] * 10])
+    return _made(work / "lobby.mp4", "-i", crowd.clip(), "-vf", still, *_CAMERA.split())
+
+
+def quiet(work: Path) -> Path:
+    """The crowd, then 90 s of the lobby."""
+    return _joined(work / "quiet.mp4", [once(work), *[lobby(work)] * 10])
+
+
+def lull_and_crowd(work: Path) -> Path:
+    return _joined(work / "lull.mp4", [lobby(work), lobby(work), once(work)])
+
+
+def watched_lobby(work: Path, visits: Iterable[float] = ()) -> Path:
+    """The lobby with a burnt-in clock. At each of those times, a face 70 px wide is there for 0.4 s."""
+    name, shown = "glances" if visits else "idle", "+".join(f"between(t,{at},{at + 0.399})" for at in visits) or "0"
+    face = work / "face.png"
+    cv2.imwrite(str(face), demo.portraits()[1])
+    clock = r"drawtext=text='2026-05-01 %{pts\:gmtime\:0\:%T}':x=300:y=30:fontsize=40:fontcolor=white:borderw=2"
+    filters = f"[0]{clock}[wall];[wall][1]overlay=900:400:enable='{shown}'"
+    inputs = ("-stream_loop", 7, "-i", lobby(work), "-i", face)
+    return _made(
+        work / f"{name}.mp4", *inputs, "-filter_complex", filters, "-t", 70 if visits else 40, *_CAMERA.split()
+    )
+
+
+def one_person(work: Path) -> Path:
+    """They sway in the lobby."""
+    cv2.imwrite(str(work / "face.png"), demo.portraits()[1])
+    sway = "overlay=x='900+150*sin(t*2*PI/9)':y=400"
+    return _made(
+        work / "one.mp4", "-i", lobby(work), "-i", work / "face.png", "-filter_complex", sway, *_CAMERA.split()
+    )
 
 
 def variant(work: Path, name: str, options: str) -> Path:
     """Ten busy seconds of the crowd, in another form."""
     return _made(work / f"{name}.mp4", "-ss", 9, "-t", 10, "-i", crowd.clip(), *_CAMERA.split(), *options.split())
+
+
+def substream(main: Path, delay: float, size: str = "640:360") -> Path:
+    """A small stream at 10 fps, of the same length, which shows everything `delay` seconds later."""
+    shift = f"trim={max(-delay, 0)},setpts=PTS-STARTPTS,tpad=start_mode=clone:start_duration={max(delay, 0)}"
+    with av.open(main) as container:
+        seconds = (container.duration or 0) / av.time_base
+    filters = f"fps=10,scale={size},{shift}:stop_mode=clone:stop=10"
+    encoding = [*_CAMERA.replace("4M", "400k").split(), "-g", 20, "-t", seconds]
+    return _made(main.with_stem(f"{main.stem}-sub{delay:+}"), "-i", main, "-vf", filters, *encoding)
 
 
 def placed(shot: dict[str, Any]) -> tuple[int, int, Array]:

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from bestshot.cli import aesthetics, evaluate, export, find, people, review, run, score, train
+from bestshot.cli import aesthetics, check, evaluate, export, find, people, review, run, score, train
 from bestshot.cli.common import say
 from bestshot.core.errors import BestshotError
 
@@ -17,7 +17,7 @@ def bestshot() -> None:
     """One best face shot per person, from video files and cameras."""
 
 
-for module in (run, people, find, score, evaluate, train, review, export, aesthetics):
+for module in (run, check, people, find, score, evaluate, train, review, export, aesthetics):
     bestshot.add_command(module.command)
 
 

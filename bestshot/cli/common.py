@@ -17,6 +17,9 @@ PATH = click.Path(path_type=Path)
 NETWORK_SETTINGS = ("detector", "detector_model", "model", "device")
 PEOPLE_SETTINGS = ("recogniser", "false_match_rate", "same_person", "detector", "detector_model", "device")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON Lines on stdout.")
+substream_option = click.option(
+    "--substream", metavar="URL", help="The camera's small stream, to watch while it is idle."
+)
 cropped_option = click.option("--cropped", is_flag=True, help="Each image is one face, however tight or poor.")
 
 _METAVARS = {"known": "DIR", "rotate": "DEGREES", "aspect": "W:H", "clock_offset": "SECONDS"}

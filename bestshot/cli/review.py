@@ -19,7 +19,8 @@ from bestshot.cli.common import PATH, say
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 def command(folder: Path, port: int, host: str) -> None:
     """Browse, label and delete the shots in DIR, in a web browser."""
-    from bestshot.core.errors import OutputError, require
+    from bestshot.core import listen
+    from bestshot.core.errors import require
     from bestshot.store.store import Store
 
     require("fastapi", "review")
@@ -28,10 +29,7 @@ def command(folder: Path, port: int, host: str) -> None:
     from bestshot.review.app import make_app
 
     with Store(folder) as store:
-        try:
-            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-        except OSError as error:
-            raise OutputError(f"cannot listen on {host}:{port} ({error.strerror}); try another --port") from None
+        listener = listen.listener(host, port)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_hex(24)
         options = {"log_level": "error", "access_log": False, "lifespan": "off", "ws": "none", "proxy_headers": False}
@@ -39,6 +37,6 @@ def command(folder: Path, port: int, host: str) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with listener, suppress(KeyboardInterrupt):
             say("Open this address in a browser. Ctrl-C stops the server.")
-            shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-            click.echo(f"http://{shown}:{listener.getsockname()[1]}/?token={token}")
+            shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+            click.echo(f"http://{listen.authority(shown, listener.getsockname()[1])}/?token={token}")
             server.run([listener])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bestshot.cli import tuning
-from bestshot.cli.common import PATH, SettingsCommand, fail_on, given, json_option, print_json, say
+from bestshot.cli.common import PATH, SettingsCommand, fail_on, given, json_option, print_json, say, substream_option
 
 if TYPE_CHECKING:
     from bestshot.store.records import Record
@@ -22,12 +22,15 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", type=PATH, metavar="DIR", help="Where the shots go.  [default: shots]")
 @click.option("--config", type=PATH, metavar="FILE", help="Settings and named sources, as YAML.")
 @json_option
+@substream_option
 @click.option("--watch", is_flag=True, help="Keep following the folders, and read new video as it comes.")
 @click.option("--replace", is_flag=True, help="Do finished files again, and replace their shots.")
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Cores to use for files.  [default: all]")
 @click.option("--ray", metavar="ADDRESS", help="Spread the sources over the Ray cluster at this address.")
-@click.option("--webhook", metavar="URL", help="Post every event to this address.")
-@click.option("--mqtt", metavar="URL", help="Publish every event to this broker, such as mqtt://localhost.")
+@click.option("--webhook", metavar="URL", help="Post events to this address.")
+@click.option("--webhook-events", metavar="LIST", help="Only these of early, update and final.")
+@click.option("--mqtt", metavar="URL", help="Publish events to this broker, such as mqtt://localhost.")
+@click.option("--mqtt-events", metavar="LIST", help="Only these of early, update and final.")
 @click.option("--metrics-port", metavar="N", help="Serve /metrics and /health on this port, on loopback.")
 @click.option("--keep-days", metavar="N", help="Delete shots stored longer ago than this.")
 @click.option("--keep-gigabytes", metavar="N", help="Delete the oldest shots when the images exceed this.")
@@ -35,6 +38,7 @@ def command(
     arguments: tuple[str, ...],
     config: Path | None,
     as_json: bool,
+    substream: str | None,
     watch: bool,
     replace: bool,
     workers: int | None,
@@ -50,8 +54,8 @@ def command(
     from bestshot.config.site import load_site
 
     sections = {
-        "webhook": {"url": flags.pop("webhook")},
-        "mqtt": {"url": flags.pop("mqtt")},
+        "webhook": {"url": flags.pop("webhook"), "events": flags.pop("webhook_events")},
+        "mqtt": {"url": flags.pop("mqtt"), "events": flags.pop("mqtt_events")},
         "metrics": {"port": flags.pop("metrics_port")},
         "retention": {"days": flags.pop("keep_days"), "gigabytes": flags.pop("keep_gigabytes")},
     }
@@ -65,7 +69,7 @@ def command(
     from bestshot.service.run import run
     from bestshot.service.sources import gather
 
-    sources = gather(arguments, site)
+    sources = gather(arguments, site, substream)
     if watch and not sources.paths:
         raise click.UsageError("--watch needs a folder or a file.", click.get_current_context())
     files = sources.missing() if watch else sources.files()

@@ -1,5 +1,6 @@
 """URLs that may hold passwords."""
 
+import hashlib
 import os
 import re
 from dataclasses import dataclass, field
@@ -13,7 +14,11 @@ _WITHOUT_LOGIN = re.compile(
     rf"(?P<scheme>[a-z]+)://(?P<login>)(?P<host>{_PLAIN_HOST}|[\w-]+)(?P<rest>[/?].*)", re.I | re.S
 )
 _HOST = re.compile(r"(?P<name>[\w.-]+|\[[0-9a-f:.%\w]+\])(?::(?P<port>\d{1,5}))?", re.I)
-_SECRET_VALUE = re.compile(r"((?:pass(?:word|wd)?|pwd?|token|key|secret|auth)=)[^\s&]*", re.I)
+_CHANNEL = r"(?:channel|chn?|cam(?:era)?)(?:_?(?:id|no))?|subtype|stream|profile|src|monitor|track_?id"
+_SECRET = r"pass(?:word|wd)?|pwd?|token|key|secret|auth"
+_SECRET_VALUE = re.compile(rf"((?:{_SECRET})=)(?:(?![_/;,](?:{_CHANNEL})=)[^\s&])*", re.I)
+"""Some recorders' paths run on as in password=hush_channel=2."""
+_PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "mqtt": 1883, "mqtts": 8883}
 
 
 def from_environment(text: str) -> str:
@@ -66,21 +71,47 @@ class Address:
             parts["scheme"].lower(), host["name"], port, parts["rest"], unquote(user), (*dict.fromkeys(passwords),)
         )
 
-    def url(self, password: str) -> str:
-        login = f"{quote(self.user, safe='')}:{quote(password, safe='')}@" if self.user or password else ""
-        return f"{self.scheme}://{login}{self.authority}{self.rest}"
-
     @property
     def authority(self) -> str:
         return self.host + (f":{self.port}" if self.port else "")
 
+    @property
+    def bare_host(self) -> str:
+        return self.host.strip("[]")
+
+    @property
+    def usual_port(self) -> int:
+        return _PORTS[self.scheme]
+
+    @property
+    def port_number(self) -> int:
+        return self.port or self.usual_port
+
+    @property
+    def target(self) -> str:
+        """The path and the query, as an HTTP request has them."""
+        return quote("/" + self.rest.removeprefix("/"), safe="%/?&=:+,;@!$'()*~[]")
+
     def __str__(self) -> str:
         """Safe to show. Of the query, only what tells a recorder's channels apart is kept."""
         path, _, query = self.rest.partition("?")
-        kept = "&".join(
-            re.findall(r"(?:^|(?<=&))(?:channel|chn?|subtype|stream|camera|profile)=\w{1,12}(?=&|$)", query, re.I)
-        )
-        shown = _SECRET_VALUE.sub(r"\1***", path)
+        kept = "&".join(filter(_names_a_channel, re.split("[&;]", query)))
+        shown = _SECRET_VALUE.sub(r"\1***", path + f"?{kept}" * bool(kept))
         for password in filter(None, self.passwords):
             shown = "/".join("***" if part == password else part for part in shown.split("/"))
-        return f"{self.scheme}://{self.authority}{shown}" + (f"?{kept}" if kept else "")
+        return f"{self.scheme}://{self.authority}" + re.sub(r"[A-Za-z0-9_+-]{12,}", _without_token, shown)
+
+
+def _names_a_channel(pair: str) -> bool:
+    known = re.fullmatch(rf"(?:{_CHANNEL})=[\w.-]{{1,40}}", pair, re.I)
+    small_number = re.fullmatch(r"\w+=\d{1,2}", pair) and not re.search(f"{_SECRET}|user|pin", pair, re.I)
+    return bool(known or small_number)
+
+
+def _without_token(found: re.Match[str]) -> str:
+    """A token is long, or falls into no words. A few digits of its hash tell two apart, and give neither away."""
+    text, words = found[0], re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", found[0])
+    jumbled = len("".join(words)) < 3.2 * len(words) and (text.isalnum() or len(text) >= 20)
+    if jumbled or re.search(r"[A-Za-z0-9]{16}|[0-9a-f]{8}-[0-9a-f]{4}-", text):
+        return f"***{hashlib.sha256(text.encode()).hexdigest()[:4]}"
+    return text

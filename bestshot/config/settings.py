@@ -182,13 +182,13 @@ class CameraSettings(Section):
     """How cameras are reached."""
 
     transport: Literal["tcp", "udp"] = "tcp"
-    """Cameras: how RTSP carries the video."""
+    """Cameras: how RTSP carries the video. Unless it is given, the other is tried too."""
     timeout: float = Field(default=5, ge=0.5, le=120)
-    """Cameras: seconds to wait for an answer, or for the next frame, before connecting again."""
+    """Cameras: seconds to wait for an answer, or for the next frame. Later tries wait longer."""
     verify_tls: bool = True
     """Cameras: check the certificate of rtsps and https addresses."""
     ca_file: Path | None = None
-    """Cameras: the certificate to trust, for a camera that signed its own."""
+    """Cameras: the certificate of your own authority, or the camera's own, which pins it."""
 
 
 class EventSettings(Section):

@@ -1,10 +1,11 @@
 """A run's whole configuration: the settings, named sources with settings of their own, and where shots go."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 
 from bestshot.config.section import BadSetting, Section, plain_key
 from bestshot.config.settings import Settings, Zones
@@ -14,14 +15,26 @@ from bestshot.core.errors import SettingsError
 _PATHS = {"output", "path", "model", "detector_model", "rank_by", "recogniser", "known", "detections", "ca_file"}
 
 
-class Webhook(Section):
+class Delivery(Section):
+    events: frozenset[Literal["early", "update", "final"]] = Field(
+        default=frozenset({"early", "update", "final"}), min_length=1
+    )
+    """Those that this receiver gets."""
+
+    @field_validator("events", mode="before")
+    @classmethod
+    def _words(cls, written: Any) -> Any:
+        return re.findall(r"[^\s,;]+", " ".join(map(str, written if isinstance(written, list) else [written])).lower())
+
+
+class Webhook(Delivery):
     url: SecretStr
     headers: dict[str, SecretStr] = {}
     scene: bool = False
     """Send the scene as well as the face."""
 
 
-class Mqtt(Section):
+class Mqtt(Delivery):
     url: SecretStr
     topic: str = Field(default="bestshot", pattern=r"^[^#+\x00]+$")
     discovery: bool = True
@@ -41,7 +54,9 @@ class Metrics(Section):
 
 class CameraEntry(Settings):
     url: SecretStr
+    substream: SecretStr | None = None
     password: SecretStr | None = None
+    """For both streams."""
 
 
 class FileEntry(Settings):
@@ -86,7 +101,8 @@ def load_site(file: Path | None, flags: Mapping[str, Any]) -> Site:
     except BadSetting as error:
         keys = tuple(map(plain_key, error.keys))
         if keys and keys[0] in flags:
-            raise SettingsError(f"--{error.keys[0].replace('_', '-')}: {error.cause}") from None
+            flag = f"{keys[0]}_events" if keys[1:2] == ("events",) else error.keys[0]
+            raise SettingsError(f"--{flag.replace('_', '-')}: {error.cause}") from None
         line = next((lines[keys[:depth]] for depth in range(len(keys), 0, -1) if keys[:depth] in lines), None)
         raise SettingsError(f"{file}, line {line}: {error}" if line else str(error)) from None
     cameras = {name: _with_exclusions(entry, site.zones) for name, entry in site.cameras.items()}

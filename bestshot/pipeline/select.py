@@ -9,10 +9,13 @@ from typing import Any
 
 from bestshot.archive.reader import Reader
 from bestshot.archive.whole import readers
-from bestshot.config.addresses import Address, redact
+from bestshot.camera.camera import Camera
+from bestshot.camera.source import CameraSource, is_camera
+from bestshot.camera.status import StatusLog
+from bestshot.config.addresses import redact
 from bestshot.config.settings import Settings
 from bestshot.config.unused import warn_of_unused
-from bestshot.core.errors import SourceError
+from bestshot.core.errors import SettingsError, SourceError
 from bestshot.identity.grouping import Grouping
 from bestshot.pipeline.drive import drive, drive_recording
 from bestshot.pipeline.models import grouping_for, load_models
@@ -20,7 +23,6 @@ from bestshot.pipeline.orientation import Orientation
 from bestshot.pipeline.result import Cause
 from bestshot.pipeline.selector import Selector
 from bestshot.pipeline.shot import Shot
-from bestshot.video.camera import Camera, camera_address, is_camera
 from bestshot.video.discover import discover
 
 _WARNINGS: dict[Cause, str] = {
@@ -32,10 +34,13 @@ _WARNINGS: dict[Cause, str] = {
 """The causes that the caller did not ask for."""
 
 
-def select(source: str | os.PathLike[str], settings: Settings | None = None, **overrides: Any) -> Iterator[Shot]:
+def select(
+    source: str | os.PathLike[str], settings: Settings | None = None, *, substream: str | None = None, **overrides: Any
+) -> Iterator[Shot]:
     """One best shot for each person in a video file, a folder of videos or a folder of frames.
 
-    With a camera's address, it goes on until you stop iterating.
+    With a camera's address, it goes on until you stop iterating. `substream` is that of its small stream, which
+    saves most of the decoding while nothing moves.
 
     Raises:
         SettingsError: at once, if a setting or a model is wrong.
@@ -44,15 +49,21 @@ def select(source: str | os.PathLike[str], settings: Settings | None = None, **o
     settings, name = (settings or Settings()).changed(overrides), os.fspath(source)
     warn_of_unused(settings, {"camera" if is_camera(name) else "file"})
     load_models(settings)
-    return _from_camera(camera_address(name), settings) if is_camera(name) else _from_files(name, settings)
+    if is_camera(name):
+        return _from_camera(CameraSource.parse(name, substream), settings)
+    if substream:
+        raise SettingsError("substream is for a camera, not for files")
+    return _from_files(name, settings)
 
 
-def _from_camera(address: Address | str, settings: Settings) -> Iterator[Shot]:
+def _from_camera(source: CameraSource, settings: Settings) -> Iterator[Shot]:
     stop = threading.Event()
     models = load_models(settings)
-    selector = Selector(settings, source=str(address), models=models, grouping=grouping_for(settings))
+    selector = Selector(settings, source=source.name, models=models, grouping=grouping_for(settings))
+    camera, log = Camera(source, settings, stop), StatusLog(source.name)
     try:
-        for result in drive(Camera(str(address), address, settings, stop), selector, Orientation(settings, models)):
+        for result in drive(camera, selector, Orientation(settings, models)):
+            log.note(camera.status)
             yield from result.drain()
     finally:
         stop.set()

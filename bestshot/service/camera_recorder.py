@@ -1,27 +1,69 @@
-"""Stores what one camera's job sends back, for as long as it runs."""
+"""Stores what one camera's job sends back, for as long as it runs. The job never waits for the store."""
 
 import logging
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
+from bestshot.camera.source import CameraSource
+from bestshot.camera.status import CameraStatus, StatusLog
 from bestshot.config.settings import Settings
 from bestshot.core.errors import OutputError, SourceError
 from bestshot.core.text import slug
-from bestshot.service.jobs import Begun, CameraSource, Job, Runner, WorkerLost
+from bestshot.service.jobs import Begun, Job, Runner, WorkerLost
 from bestshot.service.outcome import Outcome, described
 from bestshot.service.people import StoredFaces
 from bestshot.service.sources import camera_key
 from bestshot.store.records import EncodedShot, Record, Report, StoredSource
+from bestshot.store.sources import STATUS_INTERVAL
 from bestshot.store.store import Store
-from bestshot.video.camera import CameraStatus
 
 _HELD_BYTES = 64 << 20
-"""How much of a camera's shots waits in memory while the disk is full."""
+"""How much of a camera's shots waits in memory while the disk is full or the store is locked."""
 
 log = logging.getLogger(__name__)
+
+
+class _Backlog:
+    """What one thread has received, and another has yet to store."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._lock = name, threading.Lock()
+        self._shots: deque[EncodedShot] = deque()
+        self.changed = threading.Event()
+        self.weights: dict[str, str] | None = None
+        self.ended = False
+        self.lost = 0
+
+    def __len__(self) -> int:
+        return len(self._shots)
+
+    def add(self, shot: EncodedShot) -> None:
+        with self._lock:
+            self._shots.append(shot)
+            if self._bytes() > _HELD_BYTES:  # each visit's latest is enough
+                self._shots = deque({each.record["id"]: each for each in self._shots}.values())
+            while self._bytes() > _HELD_BYTES:
+                self.lost += 1
+                log.error("%s: no room for the shot %s, which is lost", self._name, self._shots.popleft().record["id"])
+        self.changed.set()
+
+    def oldest(self) -> EncodedShot | None:
+        with self._lock:
+            return self._shots[0] if self._shots else None
+
+    def stored(self, shot: EncodedShot) -> None:
+        with self._lock:
+            if self._shots and self._shots[0] is shot:
+                self._shots.popleft()
+
+    def _bytes(self) -> int:
+        return sum(len(image) for shot in self._shots for image in shot.images.values())
 
 
 @dataclass
@@ -31,6 +73,8 @@ class CameraRecorder:
     stop: threading.Event
     announce: Callable[[Record], None]
     """Called with each event once it is committed."""
+    report_state: Callable[[str, bool], None]
+    """Called with a camera's name, and whether it is up."""
 
     def record(self, camera: CameraSource, settings: Settings, outcome: Outcome) -> None:
         key = camera_key(camera)
@@ -44,34 +88,49 @@ class CameraRecorder:
             self._close_open_shots(job, outcome)
             outcome.finished = True
 
-    def _close_open_shots(self, job: Job, outcome: Outcome) -> None:
-        """Make final the shots of people who were in view when a run ended abruptly."""
-        for shot in self.store.shots.closed(job.key):
-            if job.settings.groups_people:
-                StoredFaces(self.store, job.settings).add_identity(shot)
-            self._save(job, shot, outcome)
-
     def _camera(self, job: Job, outcome: Outcome) -> None:
-        self._close_open_shots(job, outcome)
-        held: deque[EncodedShot] = deque()
-        lost = 0
-        for message in self.runner(job, self.stop):
-            match message:
-                case Begun():
-                    source = StoredSource(job.key, outcome.name, described(job.settings), message.weights)
-                    self.store.sources.put(source)
-                case EncodedShot():
-                    held.append(message)
-                case CameraStatus():
-                    outcome.status = message
-                    with suppress(OutputError):
-                        self.store.sources.set_status(job.key, message)
-                case Report():
-                    outcome.report, outcome.finished = message, True
+        backlog, status_log = _Backlog(outcome.name), StatusLog(outcome.name)
+        with ThreadPoolExecutor(1, f"store {outcome.name}") as thread:
+            storing = thread.submit(self._keep_storing, job, backlog, outcome)
             try:
-                while held:
-                    self._save(job, held[0], outcome)
-                    held.popleft()
+                for message in self.runner(job, self.stop):
+                    match message:
+                        case Begun():
+                            backlog.weights = message.weights
+                        case EncodedShot():
+                            backlog.add(message)
+                        case CameraStatus():
+                            outcome.status = message
+                            status_log.note(message)
+                            self.report_state(outcome.name, message.up)
+                        case Report():
+                            outcome.report, outcome.finished = message, True
+                    if storing.done():
+                        break
+            finally:
+                self.report_state(outcome.name, False)
+                backlog.ended = True
+                backlog.changed.set()
+        storing.result()
+        if backlog.lost or backlog:
+            outcome.report.problems.append(f"{outcome.name}: {backlog.lost + len(backlog)} shots could not be stored")
+
+    def _keep_storing(self, job: Job, backlog: _Backlog, outcome: Outcome) -> None:
+        begun, written, written_at, ended = False, CameraStatus(), -math.inf, False
+        while not ended:
+            backlog.changed.wait(1)
+            backlog.changed.clear()
+            ended, status = backlog.ended, outcome.status
+            try:
+                if backlog.weights and not begun:
+                    self._close_open_shots(job, outcome)
+                    self.store.sources.put(
+                        StoredSource(job.key, outcome.name, described(job.settings), backlog.weights)
+                    )
+                    begun = True
+                while begun and (shot := backlog.oldest()):
+                    self._save(job, shot, outcome)
+                    backlog.stored(shot)
                     if not outcome.storing:
                         log.info("%s: shots are being stored again", outcome.name)
                     outcome.storing = True
@@ -79,13 +138,17 @@ class CameraRecorder:
                 if outcome.storing:
                     log.error("%s; the shots of %s wait in memory", error, outcome.name)
                 outcome.storing = False
-                latest = {shot.record["id"]: shot for shot in held}
-                held = deque(latest.values())
-                while sum(len(image) for shot in held for image in shot.images.values()) > _HELD_BYTES:
-                    lost += 1
-                    log.error("%s: no room for the shot %s, which is lost", outcome.name, held.popleft().record["id"])
-        if lost or held:
-            outcome.report.problems.append(f"{outcome.name}: {lost + len(held)} shots could not be stored")
+            if status and (ended or status.state != written.state or time.monotonic() - written_at > STATUS_INTERVAL):
+                written, written_at = status, time.monotonic()
+                with suppress(OutputError):
+                    self.store.sources.set_status(job.key, status)
+
+    def _close_open_shots(self, job: Job, outcome: Outcome) -> None:
+        """Make final the shots of people who were in view when a run ended abruptly."""
+        for shot in self.store.shots.closed(job.key):
+            if job.settings.groups_people:
+                StoredFaces(self.store, job.settings).add_identity(shot)
+            self._save(job, shot, outcome)
 
     def _save(self, job: Job, shot: EncodedShot, outcome: Outcome) -> None:
         store = self.store

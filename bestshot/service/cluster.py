@@ -1,25 +1,29 @@
 """Runs jobs on a Ray cluster. The messages stream back to the driver, which alone writes the store."""
 
 import logging
+import math
 import os
-import queue
 import signal
 import threading
+import time
 from collections import Counter
 from collections.abc import Generator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import cv2
 
+from bestshot.camera.source import CameraSource
 from bestshot.core.errors import BestshotError, SettingsError, SourceError, require
-from bestshot.service.jobs import Begun, CameraSource, Job, Message, WorkerLost, work
+from bestshot.service.jobs import Begun, Job, Message, WorkerLost, work
 
 _TRIES = 5
 _CAMERA_CPUS = 0.2
 """What Ray reserves for a camera, which is about what a busy 1080p one takes on a slow core."""
+_IDLE_LIFE = 10
+"""Seconds for which a worker that has done a file waits for another."""
+_SILENT_WAIT = 15
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +46,7 @@ class _Worker:
 
 
 class Cluster:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, cameras: int) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         self._ray = ray = require("ray", "ray")
         on_terminate = signal.getsignal(signal.SIGTERM)
@@ -53,28 +57,39 @@ class Cluster:
                 f"--ray: the cluster at {address} wants its token; copy the head's ~/.ray/auth_token"
             ) from None
         except (ConnectionError, ValueError, RuntimeError) as error:
-            raise SettingsError(f"--ray: cannot join the cluster at {address} ({str(error).splitlines()[0]})") from None
+            # It may only not be up yet.
+            raise BestshotError(f"--ray: cannot join the cluster at {address} ({str(error).splitlines()[0]})") from None
         signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would exit without finishing open tracks
-        self.cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
+        spare = ray.cluster_resources().get("CPU", 1) - cameras * _CAMERA_CPUS
+        self.cores = max(int(spare + 1e-6), 1)
+        """For files."""
+        self._file_cpus = min(max(round(spare, 2), 0), 1)
         self._actors = ray.remote(_Worker)
-        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._turn = threading.Condition()
+        self._idle: list[tuple[Any, threading.Timer]] = []
+        self._unplaced = cameras
+        """Cameras that have no worker. No file begins while there are any."""
+        self._placed: set[str] = set()
         self._losses: Counter[str] = Counter()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        while self._take_idle():
+            pass
         self._ray.shutdown()
 
     def work(self, job: Job, stop: threading.Event) -> Generator[Message]:
         ray, live = self._ray, isinstance(job.source, CameraSource)
+        if not live:
+            self._wait_for_cameras(stop)
         worker = self._worker(job)
         started = reusable = False
         try:
             begun = worker.begin.remote(_with_absolute_paths(job))
-            while not ray.wait([begun], timeout=0.25)[0]:  # the cluster may have no room yet
-                if stop.is_set():
-                    return
+            if not self._wait_for_room(job, begun, stop):
+                return
             ray.get(begun)
             while (message := ray.get(worker.following.remote(stop.is_set()))) is not None:
                 if isinstance(message, BestshotError):
@@ -95,17 +110,61 @@ class Cluster:
             raise WorkerLost from None
         finally:
             if reusable and not live:
-                self._idle.put(worker)  # it has the networks loaded
+                self._keep(worker)
             else:
                 ray.kill(worker)
 
+    def _wait_for_cameras(self, stop: threading.Event) -> None:
+        """If the cluster has no room for them all, files go on with what they leave."""
+        deadline = time.monotonic() + _SILENT_WAIT
+        with self._turn:
+            while self._unplaced > 0 and not stop.is_set() and time.monotonic() < deadline:
+                self._turn.wait(0.25)
+
+    def _wait_for_room(self, job: Job, begun: Any, stop: threading.Event) -> bool:
+        live, warn_at = isinstance(job.source, CameraSource), time.monotonic() + _SILENT_WAIT
+        with self._turn:
+            self._unplaced += live and job.key in self._placed  # it has lost its worker
+            self._placed.add(job.key)
+        try:
+            while not self._ray.wait([begun], timeout=0.25)[0] and not stop.is_set():
+                while live and (idle := self._take_idle()):
+                    self._ray.kill(idle)
+                if time.monotonic() > warn_at:
+                    log.warning("%s: waits for room in the cluster; add a node, or run less on it", job.source.name)
+                    warn_at = math.inf
+            return not stop.is_set()
+        finally:
+            with self._turn:
+                self._unplaced -= live
+                self._turn.notify_all()
+
+    def _keep(self, worker: Any) -> None:
+        """For a while, as it has the networks loaded."""
+        timer = threading.Timer(_IDLE_LIFE, lambda: (idle := self._take_idle(0)) and self._ray.kill(idle))
+        timer.daemon = True
+        with self._turn:
+            self._idle.append((worker, timer))
+            timer.start()
+
+    def _take_idle(self, index: int = -1) -> Any:
+        with self._turn:
+            if not self._idle:
+                return None
+            worker, timer = self._idle.pop(index)
+        timer.cancel()
+        return worker
+
     def _worker(self, job: Job) -> Any:
         live = isinstance(job.source, CameraSource)
-        with suppress(queue.Empty):
-            if not live:
-                return self._idle.get_nowait()
+        if not live and (idle := self._take_idle()):
+            return idle
         gpus = 0.05 if job.settings.device == "cuda" else 0
-        options = {"num_cpus": _CAMERA_CPUS if live else 1, "num_gpus": gpus, "scheduling_strategy": "SPREAD"}
+        options = {
+            "num_cpus": _CAMERA_CPUS if live else self._file_cpus,
+            "num_gpus": gpus,
+            "scheduling_strategy": "SPREAD",
+        }
         return self._actors.options(**options).remote()
 
 

@@ -9,8 +9,8 @@ _MOST = 4
 
 
 class Cores:
-    def __init__(self, count: int, total_bytes: int = 0) -> None:
-        self._count, self._waiting = count, total_bytes
+    def __init__(self, count: int) -> None:
+        self._count, self._waiting = count, 0
         self._running: list[tuple[int, Outcome]] = []
         self._lock = threading.Lock()
 

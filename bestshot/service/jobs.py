@@ -11,7 +11,9 @@ from dataclasses import dataclass, replace
 
 from bestshot.archive.plan import Pass
 from bestshot.archive.reader import Reader, Trouble
-from bestshot.config.addresses import Address
+from bestshot.camera.camera import Camera
+from bestshot.camera.source import CameraSource
+from bestshot.camera.status import CameraStatus
 from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array
 from bestshot.core.errors import SourceError
@@ -25,18 +27,11 @@ from bestshot.pipeline.selector import Selector
 from bestshot.pipeline.shot import Shot
 from bestshot.store.encode import encode
 from bestshot.store.records import EncodedShot, Report
-from bestshot.video.camera import Camera, CameraStatus
 from bestshot.video.geometry import Geometry
 
 _PULSE = 0.25
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class CameraSource:
-    name: str
-    address: Address | str
 
 
 @dataclass(frozen=True)
@@ -150,8 +145,8 @@ def _analyse(job: Job, reading: Reading, stop: threading.Event) -> Generator[Mes
 def _watch(job: Job, source: CameraSource, stop: threading.Event) -> Generator[Message]:
     key, models = f"{job.key[:8]}{uuid.uuid4().hex[:10]}", load_models(job.settings)
     selector = Selector(job.settings, source=source.name, key=key, live=True, models=models)
-    camera, orientation = Camera(source.name, source.address, job.settings, stop), Orientation(job.settings, models)
-    passed_over, analysed, pulsed = Counter[str](), 0, 0.0
+    camera, orientation = Camera(source, job.settings, stop), Orientation(job.settings, models)
+    passed_over, analysed, pulsed, told = Counter[str](), 0, 0.0, CameraStatus()
     threshold, geometry = threshold_for(job.settings), orientation.geometry
     for result in drive(camera, selector, orientation):
         yield from (
@@ -162,8 +157,8 @@ def _watch(job: Job, source: CameraSource, stop: threading.Event) -> Generator[M
         if orientation.geometry != geometry:  # the summary may be months away
             geometry = orientation.geometry
             log.info("%s: %s", source.name, "; ".join(orientation.notes()) or "no longer turned")
-        if time.monotonic() - pulsed > 4 * _PULSE:
-            pulsed = time.monotonic()
-            yield replace(camera.status, analysed=analysed)
+        if (status := camera.status).state != told.state or time.monotonic() - pulsed > 4 * _PULSE:
+            pulsed, told = time.monotonic(), status
+            yield replace(status, analysed=analysed)
     yield replace(camera.status, up=False, analysed=analysed)
     yield Report(camera.status.frames, camera.time, dict(passed_over), notes=orientation.notes())

@@ -9,15 +9,21 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from bestshot.config.site import Metrics
-from bestshot.core.errors import SettingsError, require
+from bestshot.core.errors import require
+from bestshot.core.listen import authority, listener
 from bestshot.service.outcome import Outcome
 from bestshot.store.store import Store
 
-_GAUGES = {"up": ("camera_up", "1 while video arrives"), "lag": ("lag_seconds", "From a frame's arrival to its result")}
+_GAUGES = {
+    "up": ("camera_up", "1 while video arrives"),
+    "substream_up": ("substream_up", "1 while the sub-stream is of use"),
+    "lag": ("lag_seconds", "From a frame's arrival to its result"),
+}
 _COUNTERS = {
     "frames": ("frames", "Frames received"),
     "analysed": ("frames_analysed", "Frames searched for faces"),
     "skipped": ("frames_skipped", "Frames passed over under load"),
+    "idle": ("frames_idle", "Frames not decoded, as the sub-stream showed no movement"),
     "damaged": ("frames_damaged", "Frames spoilt by lost data"),
     "reconnections": ("reconnections", "Connections after the first"),
 }
@@ -45,10 +51,11 @@ class _Collector:
         )
 
 
-def _family(kind: Any, name: str, meaning: str, label: str, values: Mapping[str, float]) -> Any:
+def _family(kind: Any, name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Any:
     family = kind(f"bestshot_{name}", meaning, labels=[label])
     for text, value in values.items():
-        family.add_metric([text], value)
+        if value is not None:
+            family.add_metric([text], value)
     return family
 
 
@@ -83,13 +90,11 @@ def serve_metrics(settings: Metrics, store: Store, outcomes: Callable[[], Sequen
         def log_message(self, format: str, *args: Any) -> None:
             """Scrapes are not worth a line each."""
 
-    try:
-        server = ThreadingHTTPServer((settings.host, settings.port), Handler)
-    except OSError as error:
-        raise SettingsError(f"metrics: cannot listen on {settings.host}:{settings.port} ({error.strerror})") from None
-    with server:
+    with ThreadingHTTPServer(("", 0), Handler, bind_and_activate=False) as server:
+        server.socket.close()
+        server.socket = listener(settings.host, settings.port)
         threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()
-        log.info("Metrics are at http://%s:%d/metrics", settings.host, server.server_port)
+        log.info("Metrics are at http://%s/metrics", authority(settings.host, server.socket.getsockname()[1]))
         try:
             yield
         finally:

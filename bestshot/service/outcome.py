@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from bestshot.camera.status import CameraStatus
 from bestshot.config.settings import PeopleSettings, Settings
 from bestshot.store.records import Record, Report
-from bestshot.video.camera import CameraStatus
 
 _NOTES = 10
 

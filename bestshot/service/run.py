@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from functools import partial
 
 from tqdm import tqdm
 
+from bestshot.camera.tls import Trust
 from bestshot.config.site import Site
 from bestshot.core.errors import OutputError
 from bestshot.delivery.sender import Receiver, Sender
@@ -58,11 +59,13 @@ def run(
 ) -> RunResult:
     """With no `files`, the paths are watched until `stop` is set."""
     for settings in () if ray else [each.settings for each in sources.paths] + [each for _, each in sources.cameras]:
-        load_models(settings)  # a wrong model fails before anything is written
+        load_models(settings)  # a wrong model or certificate fails before anything is written
+        Trust(settings)
     result = RunResult(cameras=[Outcome(live.name) for live, _ in sources.cameras])
     with ExitStack() as stack:
-        receivers = _receivers(site, [camera.name for camera, _ in sources.cameras])
-        store = stack.enter_context(_opened(site, [receiver.name for receiver in receivers]))
+        lasting = files is None or bool(sources.cameras)
+        receivers = _receivers(site, [camera.name for camera, _ in sources.cameras], lasting)
+        store = stack.enter_context(_opened(site, {receiver.name: receiver.events for receiver in receivers}))
         _tidy(store, site, result)
         for _, settings in sources.cameras:
             if settings.groups_people:  # reading the vectors takes a moment, which a camera must not wait for
@@ -71,7 +74,7 @@ def run(
         if ray:
             from bestshot.service.cluster import Cluster
 
-            cluster = stack.enter_context(Cluster(ray))
+            cluster = stack.enter_context(Cluster(ray, len(sources.cameras)))
             runner, workers = cluster.work, workers or cluster.cores
         if site.metrics:
             from bestshot.service.metrics import serve_metrics
@@ -84,9 +87,12 @@ def run(
                 sender.wake()
             on_event(record)
 
+        def report_state(camera: str, up: bool) -> None:
+            for receiver in receivers:
+                receiver.set_state(camera, up)
+
         workers = workers or usable_cores()
         cores = Cores(1 if ray else workers - len(sources.cameras))
-        lasting = files is None or bool(sources.cameras)
         queue = FileQueue(
             FileRecorder(store, runner, stop, announce, replace, watching=files is None),
             workers,
@@ -95,19 +101,21 @@ def run(
             local=not ray,
         )
         result.files, result.done_before = queue.outcomes, queue.done_before
-        _supervise(queue, CameraRecorder(store, runner, stop, announce), sources, files, site, result)
+        _supervise(queue, CameraRecorder(store, runner, stop, announce, report_state), sources, files, site, result)
         for sender in senders:
-            sender.close(patience=3 if stop.is_set() else 600)
+            sender.finish()
+        for sender in senders:
+            sender.wait(stop)
             result.undelivered[sender.receiver.name] = store.outbox.depth(sender.receiver.name)
         result.expired.add(store.enforce(site.retention))
     return result
 
 
-def _opened(site: Site, receivers: list[str]) -> Store:
+def _opened(site: Site, receivers: dict[str, Collection[str]]) -> Store:
     try:
         return Store(site.output, create=True, receivers=receivers)
     except OutputError:  # the disk may be full
-        make_room(site.output, site.retention, receivers)
+        make_room(site.output, site.retention, list(receivers))
         return Store(site.output, create=True, receivers=receivers)
 
 
@@ -116,7 +124,7 @@ def _tidy(store: Store, site: Site, result: RunResult) -> None:
         result.expired.add(store.enforce(site.retention))
 
 
-def _receivers(site: Site, cameras: list[str]) -> list[Receiver]:
+def _receivers(site: Site, cameras: list[str], lasting: bool) -> list[Receiver]:
     receivers: list[Receiver] = []
     if site.webhook:
         from bestshot.delivery.webhook import WebhookReceiver
@@ -125,7 +133,7 @@ def _receivers(site: Site, cameras: list[str]) -> list[Receiver]:
     if site.mqtt:
         from bestshot.delivery.mqtt import MqttReceiver
 
-        receivers.append(MqttReceiver(site.mqtt, cameras))
+        receivers.append(MqttReceiver(site.mqtt, cameras, lasting))
     return receivers
 
 

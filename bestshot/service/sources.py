@@ -6,13 +6,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bestshot.camera.source import CameraSource, is_camera
 from bestshot.config.addresses import redact
 from bestshot.config.settings import Settings
 from bestshot.config.site import Site, only_settings
 from bestshot.config.unused import Use, unused
 from bestshot.core.errors import SettingsError
-from bestshot.service.jobs import CameraSource
-from bestshot.video.camera import camera_address, is_camera
 from bestshot.video.discover import discover
 from bestshot.video.recording import Recording
 
@@ -78,21 +77,23 @@ def camera_key(camera: CameraSource) -> str:
     return hashlib.sha256(f"camera {camera.name}".encode()).hexdigest()[:16]
 
 
-def gather(arguments: Sequence[str], site: Site) -> Sources:
+def gather(arguments: Sequence[str], site: Site, substream: str | None = None) -> Sources:
     common, given = only_settings(site), [argument for argument in arguments if not is_camera(argument)]
     paths = [Paths([str(entry.path)], only_settings(entry), name) for name, entry in site.files.items()]
     sources = Sources([Paths(given, common)] * bool(given) + paths, [])
-    for address in map(camera_address, filter(is_camera, arguments)):
-        taken = sum(camera.name.split(" (")[0] == str(address) for camera, _ in sources.cameras)
-        sources.cameras.append((CameraSource(f"{address} ({taken + 1})" if taken else str(address), address), common))
-    for name, camera in site.cameras.items():
+    addresses = list(filter(is_camera, arguments))
+    if substream and len(addresses) != 1:
+        raise SettingsError("--substream goes with one camera's address; for several, use cameras: in a --config file")
+    for camera in (CameraSource.parse(address, substream) for address in addresses):
+        taken = sum(other.name.split(" (")[0] == camera.name for other, _ in sources.cameras)
+        sources.cameras.append((replace(camera, name=camera.name + f" ({taken + 1})" * bool(taken)), common))
+    for name, entry in site.cameras.items():
+        small, password = (each.get_secret_value() if each else None for each in (entry.substream, entry.password))
         try:
-            address = camera_address(
-                camera.url.get_secret_value(), camera.password.get_secret_value() if camera.password else None
-            )
+            camera = CameraSource.parse(entry.url.get_secret_value(), small, name, password)
         except SettingsError as error:
             raise SettingsError(f"cameras.{name}: {error}") from None
-        sources.cameras.append((CameraSource(name, address), only_settings(camera)))
+        sources.cameras.append((camera, only_settings(entry)))
     for live, settings in sources.cameras:
         if settings.detections or settings.save_tracks or settings.save_video:
             raise SettingsError(f"{live.name}: detections, save_tracks and save_video are for files, not cameras")

@@ -85,10 +85,12 @@ def _of_source(outcome: Outcome) -> list[str]:
     lines = [line] + [f"  {counted(n, 'face')} {_CAUSES[cause]}" for cause, n in report.passed_over.items() if n]
     lines += [f"  {note}" for note in report.notes]
     if status and not status.frames:
-        lines.append(f"  no video came: {(status.error or 'stopped while connecting').split(';')[0]}")
+        lines.append(f"  no video came: {(status.error or 'stopped while connecting').split('. The next')[0]}")
     elif status:
         lines.append(
             f"  {counted(status.frames, 'frame')}, {status.skipped:,} skipped under load, {status.damaged:,} damaged; "
             + counted(status.reconnections, "reconnection")
         )
+        if status.substream_up is not None:
+            lines.append(f"  {status.idle / status.frames:.0%} of them needed no decoding, thanks to the sub-stream")
     return lines

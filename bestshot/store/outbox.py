@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _NEXT = """SELECT seq, record, attempts FROM outbox AS event
     WHERE receiver = :receiver AND rejected IS NULL AND due NOT BETWEEN :now AND :now + 2 * :longest AND NOT EXISTS (
         SELECT 1 FROM outbox INDEXED BY outbox_by_shot
         WHERE shot_id = event.shot_id AND receiver = :receiver AND rejected IS NULL AND seq < event.seq
-    ) ORDER BY seq LIMIT 1"""
+    ) AND seq NOT IN (SELECT value FROM json_each(:busy)) AND NOT (:untried AND attempts) ORDER BY seq LIMIT 1"""
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,19 @@ class Depth(NamedTuple):
 
 
 class Outbox:
-    def __init__(self, database: Database, receivers: Sequence[str]) -> None:
-        self._database, self.receivers = database, receivers
+    def __init__(self, database: Database, receivers: Mapping[str, Collection[str]]) -> None:
+        self._database, self.receivers, self._events = database, list(receivers), receivers
 
     def post(self, record: Record) -> None:
-        for receiver in self.receivers:
-            values = [receiver, record["id"], json.dumps(record)]
-            self._database.rows("INSERT INTO outbox (receiver, shot_id, record) VALUES (?, ?, ?)", values)
+        for receiver, events in self._events.items():
+            if record["event"] in events:
+                values = [receiver, record["id"], json.dumps(record)]
+                self._database.rows("INSERT INTO outbox (receiver, shot_id, record) VALUES (?, ?, ?)", values)
 
-    def next(self, receiver: str) -> Pending | None:
-        """The oldest event that is due, and has no earlier one of its visit before it."""
-        rows = self._database.rows(_NEXT, {"receiver": receiver, "now": time.time(), "longest": _LONGEST_DEFERRAL})
+    def next(self, receiver: str, busy: Sequence[int] = (), untried: bool = False) -> Pending | None:
+        """The oldest event that is due, is none of those that are `busy`, and has no earlier one of its visit."""
+        values = {"receiver": receiver, "now": time.time(), "longest": _LONGEST_DEFERRAL, "busy": json.dumps(busy)}
+        rows = self._database.rows(_NEXT, values | {"untried": untried})
         return Pending(rows[0]["seq"], json.loads(rows[0]["record"]), rows[0]["attempts"]) if rows else None
 
     def remove(self, event: Pending) -> None:

@@ -4,9 +4,12 @@ import json
 import time
 from dataclasses import asdict, dataclass
 
+from bestshot.camera.status import CameraStatus
 from bestshot.store.database import Database
 from bestshot.store.records import Archive, Report, StoredSource
-from bestshot.video.camera import CameraStatus
+
+STATUS_INTERVAL = 5
+"""Seconds after which a running camera's status is written again, though nothing has changed."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The output folder as a whole: its parts, and the changes that span them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,12 +32,14 @@ class Expired:
 
 
 class Store:
-    def __init__(self, folder: Path, create: bool = False, receivers: Sequence[str] = ()) -> None:
-        """Each stored event is put in the outbox for the `receivers`, in the same transaction."""
+    def __init__(
+        self, folder: Path, create: bool = False, receivers: Mapping[str, Collection[str]] | None = None
+    ) -> None:
+        """Each stored event is put in the outbox for the `receivers` that want its kind, in the same transaction."""
         self.folder = folder
         self._database = database = Database(folder, create)
         self.sources, self.images, self.labels = Sources(database), Images(database), Labels(database)
-        self.outbox, self.people = Outbox(database, receivers), People(database)
+        self.outbox, self.people = Outbox(database, receivers or {}), People(database)
         self.parts, self.footprints = Parts(database), Footprints(database)
         self.shots = Shots(database, self.images, self.outbox, self.people)
         self.transaction, self.failures = database.transaction, database.failures

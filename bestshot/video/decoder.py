@@ -25,8 +25,30 @@ from bestshot.video.h264 import FrameNumbers
 _LUMA_FIRST = {"gray", "nv12", "nv21"} | {f"yuv{j}{layout}p" for j in ("", "j") for layout in (411, 420, 422, 440, 444)}
 _LIMIT = {"max_pixels": str(limits.FRAME_PIXELS + (1 << 20))}
 _BATCH, _BATCH_PIXELS = 6, 20_000_000
-_HEALS_AFTER = 300
-"""Frames after which damage is taken to have healed, in a stream that refreshes itself without key frames."""
+
+
+class _Healing:
+    """Damage ends at a whole key frame, or where a gradual refresh that began after it has gone all round."""
+
+    def __init__(self) -> None:
+        self._refreshes_needed = 0
+
+    @property
+    def spoilt(self) -> bool:
+        return self._refreshes_needed > 0
+
+    def hurt(self) -> None:
+        self._refreshes_needed = 2
+
+    def key_frame(self, gradual: bool) -> None:
+        self._refreshes_needed = max(self._refreshes_needed - 1, 0) * gradual
+
+
+class _Mark(NamedTuple):
+    """It goes in on a packet, and comes out on that packet's frame, however much later."""
+
+    after_a_loss: bool
+    begins_a_refresh: bool
 
 
 class _Display(NamedTuple):
@@ -134,55 +156,74 @@ class Decoder:
         if self._context.name == "hevc":  # or it drops the frames that lack a reference in silence
             self._context.options["err_detect"] = "explode"
         self._numbers = FrameNumbers(self._context.extradata) if self._context.name == "h264" else None
-        self._unsound_packets, self._reordered = 0, self._context.has_b_frames
+        self._extradata, self._reordered = self._context.extradata, self._context.has_b_frames
+        self._aspect = float(stream.sample_aspect_ratio or 1)
         self._display: _Display | None = None
         self.codec, self._tick = self._context.name, float(self.stream.time_base or 0)
         drafts = preview_gap and self._numbers
         self._drafts = DraftingCodec(self._codec, self._tick and preview_gap / self._tick) if drafts else None
-        self._healing = 0
+        self._losses, self._faults = _Healing(), _Healing()
+        """From what the packets show, in their order, and from what the codec reports, in that of the frames."""
         self.rejected = 0
         """How many packets could not be decoded at all."""
 
     def decode(self, packet: av.Packet[Any] | None) -> Iterator[tuple[DecodedFrame, float | None]]:
         """The frames that the packet completes, with their timestamps in seconds. None drains the decoder."""
-        if packet is not None:
-            gap = self._numbers is not None and self._numbers.follows_a_gap(bytes(packet))
-            self._unsound_packets = (
-                0 if packet.is_keyframe else _HEALS_AFTER if gap else max(self._unsound_packets - 1, 0)
-            )
-            if self._unsound_packets:
-                packet.opaque = object()  # it comes out on the packet's frame, however much later
+        if packet is not None and self._numbers:
+            self._inspect(packet, self._numbers)
         for frame in self._decoded(packet):
             if frame:
                 yield self._timed(frame)
             else:
-                self.rejected, self._healing = self.rejected + 1, _HEALS_AFTER
+                self.rejected += 1
+                self._faults.hurt()
+
+    def is_entry(self, packet: av.Packet[Any]) -> bool:
+        """Whether decoding can begin there. Any thread may ask."""
+        if not (packet.is_keyframe and self._numbers):
+            return packet.is_keyframe
+        numbers = FrameNumbers(self._extradata)
+        numbers.follows_a_gap(bytes(packet))
+        return numbers.is_idr
+
+    def restart(self) -> None:
+        """For a live stream, after packets were passed over: forget the pictures from before them."""
+        self._context.flush_buffers()
 
     def wake(self, latest: DecodedFrame) -> DecodedFrame:
         """Decode in full from here on, and return the latest frame so."""
         full = self._drafts.wake() if self._drafts else None
         return latest.in_full(full) if latest.preview else latest
 
+    def _inspect(self, packet: av.Packet[Any], numbers: FrameNumbers) -> None:
+        if numbers.follows_a_gap(bytes(packet), packet.dts):
+            self._losses.hurt()
+        gradual = packet.is_keyframe and not numbers.is_intra
+        if packet.is_keyframe:
+            self._losses.key_frame(gradual)
+        if self._losses.spoilt or gradual:
+            packet.opaque = _Mark(self._losses.spoilt, gradual)
+
     def _decoded(self, packet: av.Packet[Any] | None) -> Iterable[Decoded | Repeat]:
         if not (self._drafts and self._numbers):
             return self._codec.decode(packet)
         in_order = packet is not None and packet.pts == packet.dts and not self._reordered
-        odd = packet is None or packet.is_discard or packet.is_corrupt or self._unsound_packets
+        odd = packet is None or packet.is_discard or packet.is_corrupt or self._losses.spoilt
         return self._drafts.decode(packet, self._numbers.is_idr, self._numbers.is_next and in_order and not odd)
 
     def _timed(self, shown: av.VideoFrame | Repeat) -> tuple[DecodedFrame, float | None]:
         frame, stamp = shown if isinstance(shown, Repeat) else (shown, shown.best_effort_timestamp)
+        mark = frame.opaque if isinstance(frame.opaque, _Mark) else _Mark(False, False)
         if frame.is_corrupt:
-            self._healing = _HEALS_AFTER
-        else:
-            self._healing = 0 if frame.key_frame else max(self._healing - 1, 0)
+            self._faults.hurt()
+        elif frame is shown and (frame.key_frame or mark.begins_a_refresh):
+            self._faults.key_frame(mark.begins_a_refresh)
         self._display = self._display or self._display_of(frame)  # drafts don't carry it
-        decoded = DecodedFrame(frame, self._display, self._healing > 0 or frame.opaque is not None)
+        decoded = DecodedFrame(frame, self._display, self._faults.spoilt or mark.after_a_loss)
         decoded.preview = bool(self._drafts and self._drafts.drafting)
         decoded.repeated = frame is not shown
         return decoded, None if stamp is None else stamp * self._tick
 
     def _display_of(self, frame: av.VideoFrame) -> _Display:
-        aspect, (turn, mirrored) = float(self.stream.sample_aspect_ratio or 1), display_matrix(frame)
-        aspect = aspect if 1 / 4 <= aspect <= 4 else 1.0
+        aspect, (turn, mirrored) = self._aspect if 1 / 4 <= self._aspect <= 4 else 1.0, display_matrix(frame)
         return _Display(aspect, overruled_turn=turn) if self._as_stored else _Display(aspect, turn, mirrored)

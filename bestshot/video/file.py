@@ -17,7 +17,7 @@ from bestshot.config.settings import Device
 from bestshot.core.errors import SourceError
 from bestshot.video.damage import Damage
 from bestshot.video.decoder import Decoder, open_container, video_streams
-from bestshot.video.h264 import FrameNumbers
+from bestshot.video.facts import StreamFacts
 from bestshot.video.packets import Packet, Packets, stamp_of
 from bestshot.video.source import TimedFrame
 from bestshot.video.timeline import Timeline
@@ -48,7 +48,7 @@ class Survey(NamedTuple):
 
 
 class VideoFile:
-    """An open video, for one call of `frames`, `survey` or `begins_with`."""
+    """An open video, for one call of `frames`, `survey`, `facts` or `begins_with`."""
 
     def __init__(
         self,
@@ -127,6 +127,15 @@ class VideoFile:
         duration = self._count / self._fps if self._fps else self.own_time + self._timeline.interval
         return Survey(self._count, duration, checksums[0], self._rate / (self._fps or self._rate))
 
+    def facts(self, seconds: float) -> StreamFacts:
+        """Of about its first seconds."""
+        facts = StreamFacts(self._decoder)
+        for count, packet in enumerate(self._packets):
+            facts.add(packet, count / (self._fps or self._rate))
+            if facts.seconds > seconds:
+                break
+        return facts
+
     def begins_with(self, checksum: Checksum) -> bool:
         crc = 0
         for count, packet in enumerate(self._packets, 1):
@@ -157,7 +166,7 @@ class VideoFile:
         if time <= 0 or self._stream.cctx.field_order not in _PROGRESSIVE:
             return packets
         for packet in packets:
-            if held and self._is_entry(packet):
+            if held and self._decoder.is_entry(packet):
                 timeline = copy.copy(self._timeline)
                 count = self._count + self._pass_over([stamp_of(p) for p in held if not p.is_discard], timeline)
                 at = copy.copy(timeline).time_of(self._seconds(stamp_of(packet)))
@@ -174,14 +183,6 @@ class VideoFile:
             self._count += self._pass_over([each.pts for each in leading], self._timeline)
             held = [each for each in held if each not in leading]
         return chain(held, packets)
-
-    def _is_entry(self, packet: Packet) -> bool:
-        """H.264's other key frames may only begin a gradual refresh."""
-        if not packet.is_keyframe or self._decoder.codec != "h264":
-            return packet.is_keyframe
-        numbers = FrameNumbers(self._stream.cctx.extradata)
-        numbers.follows_a_gap(bytes(packet))
-        return numbers.is_idr
 
     def _pass_over(self, stamps: list[int | None], timeline: Timeline) -> int:
         known = [stamp for stamp in stamps if stamp is not None]

@@ -29,7 +29,13 @@ class FrameNumbers:
     def __init__(self, extradata: bytes | None) -> None:
         self._bits = 0
         self._last: int | None = None
-        self._after_intra = False
+        self._after_intra = self._gaps_allowed = False
+        self._gap_share = 0.0
+        self._stamp: int | None = None
+        self._interval = 0.0
+        self._pictures = self._gop_length = 0
+        self.is_intra = False
+        """Whether the latest packet is a whole picture. A key frame that is not only begins a gradual refresh."""
         self.is_idr = False
         """Whether the latest packet starts afresh, so that nothing after it needs anything before it."""
         self.is_next = False
@@ -42,8 +48,9 @@ class FrameNumbers:
         elif extradata:
             self.follows_a_gap(extradata)
 
-    def follows_a_gap(self, packet: bytes) -> bool:
-        self.is_idr = self.is_next = False
+    def follows_a_gap(self, packet: bytes, stamp: int | None = None) -> bool:
+        """`stamp` is its time of decoding, in any unit."""
+        self.is_idr = self.is_intra = self.is_next = False
         with suppress(ValueError, IndexError):
             for start in self._units(packet):
                 kind = packet[start] & 31
@@ -51,7 +58,13 @@ class FrameNumbers:
                     self._read_sequence(_Bits(packet[start + 1 : start + 600]))
                 elif kind in (_SLICE, _IDR):
                     self.is_idr, header = kind == _IDR, _Bits(packet[start + 1 : start + 13])
-                    return bool(self._bits) and self._read_slice(header, kind, packet[start] >= 32)
+                    _first_block, self.is_intra, _parameters = (
+                        header.golomb(),
+                        header.golomb() % 5 == 2,
+                        header.golomb(),
+                    )
+                    missing = self._missing_before(stamp)
+                    return bool(self._bits) and self._is_loss(header.take(self._bits), packet[start] >= 32, missing)
         return False
 
     def _units(self, packet: bytes) -> Iterator[int]:
@@ -63,18 +76,35 @@ class FrameNumbers:
             yield start
             start += int.from_bytes(packet[start - self._length_size : start]) + self._length_size
 
-    def _read_slice(self, bits: _Bits, kind: int, is_reference: bool) -> bool:
-        _first_block, slice_type, _parameters = bits.golomb(), bits.golomb(), bits.golomb()
-        number, last = bits.take(self._bits), self._last
+    def _missing_before(self, stamp: int | None) -> int:
+        """How many pictures the timestamps leave room for."""
+        last, self._stamp = self._stamp, stamp
+        if stamp is None or last is None or stamp <= last:
+            return 0
+        usual = self._interval or stamp - last
+        self._interval = usual + (min(stamp - last, 2 * usual) - usual) / 16
+        return max(round((stamp - last) / usual) - 1, 0)
+
+    def _is_loss(self, number: int, is_reference: bool, missing: int) -> bool:
+        last, period = self._last, 1 << self._bits
         # Some encoders restart the count at an intra picture that is no IDR.
-        restarted = kind == _IDR or (self._after_intra and number <= 1)
-        step = 0 if last is None else (number - last) % (1 << self._bits)
+        restarted = self.is_idr or (self._after_intra and number <= 1)
+        step = 0 if last is None else (number - last) % period
         gap, self.is_next = step > 1 and not restarted, step == 1
         if is_reference or gap:
-            self._last, self._after_intra = number - (not is_reference), kind != _IDR and slice_type % 5 == 2
+            self._last, self._after_intra = number - (not is_reference), self.is_intra and not self.is_idr
         elif restarted:
             self._last = 0
-        return gap
+        # The count is short and begins anew at each IDR, so what is lost can happen to leave it in order.
+        went_round = step == (missing + 1) % period
+        lacks_idr = 0 < number <= missing and self._pictures + missing - number == self._gop_length
+        if self.is_idr:
+            self._gop_length, self._pictures = self._pictures, 0
+        self._pictures += 1
+        # Many cameras allow gaps and never make one. Those that do make them do so all the time, at a steady rate.
+        self._gap_share += (gap - self._gap_share) / 8
+        meant = self._gaps_allowed and self._gap_share > 0.3 and not missing
+        return (gap and not meant) or bool(missing and not self.is_idr and (went_round or lacks_idr))
 
     def _read_sequence(self, bits: _Bits) -> None:
         """7.3.2.1.1, as far as the flag that allows gaps."""
@@ -100,4 +130,4 @@ class FrameNumbers:
             for _ in range(bits.golomb()):
                 bits.golomb()
         _references, gaps_allowed = bits.golomb(), bits.take(1)
-        self._bits = 0 if gaps_allowed or width > 16 else width
+        self._bits, self._gaps_allowed = 0 if width > 16 else width, bool(gaps_allowed)

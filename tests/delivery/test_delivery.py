@@ -1,16 +1,16 @@
 import base64
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
 
-import paho.mqtt.client as paho
 import pytest
 
-from bestshot.config.site import Mqtt, Retention
-from bestshot.delivery.mqtt import MqttReceiver
+from bestshot.config.site import Retention
 from bestshot.store.store import Store
-from tests.tools import free_port, listening, program, rows, started, stored, wait_for, webhook
+from tests.tools import Running, free_port, http_server, rows, started, stored, wait_for, webhook
 
 
 def test_a_webhook_gets_the_face_and_the_scene_only_on_request(cli, clip, out, tmp_path, monkeypatch):
@@ -57,30 +57,53 @@ def test_the_example_receiver(cli, clip, out, tmp_path):
     assert {path.stem for path in (tmp_path / "got").iterdir()} == {shot["id"] for shot in shots}
 
 
-def test_mqtt(cli, clip, out, tmp_path):
-    port, messages = free_port(), {}
-    (tmp_path / "broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
-    site = {"mqtt": f"mqtt://127.0.0.1:{port}", "files": {"lobby": str(clip)}}
-    (tmp_path / "site.yaml").write_text(json.dumps(site))
-    command = ("run", "--config", tmp_path / "site.yaml", "-o", out)
-    assert "2 events left" in cli(*command).out
-    with started(program("mosquitto"), "-c", tmp_path / "broker.conf"):
-        wait_for(lambda: listening(port))
-        client = paho.Client(paho.CallbackAPIVersion.VERSION2)
-        client.on_message = lambda _c, _d, message: messages.setdefault(message.topic, []).append(message.payload)
-        client.on_subscribe = lambda *details: messages.setdefault("subscribed", [])
-        client.connect("127.0.0.1", port)
-        client.subscribe("#", 1)
-        client.loop_start()
-        wait_for(lambda: messages)
-        assert cli(*command).status == 0
-        wait_for(lambda: messages.get("bestshot/status") == [b"online", b"offline"])
-        announcer = MqttReceiver(Mqtt(url=site["mqtt"]), ["lobby"])
-        entity = wait_for(lambda: messages.get("homeassistant/image/bestshot_lobby/face/config"))[0]
-        announcer.close()
-        client.loop_stop()
-    assert [json.loads(event) for event in messages["bestshot/lobby/event"]] == stored(out)
-    assert messages[json.loads(entity)["image_topic"]] == [(out / shot["face"]).read_bytes() for shot in stored(out)]
+def test_an_event_that_gets_no_answer_blocks_no_other(clip, out):
+    with (
+        webhook(lambda event: time.sleep(20 * (event["time"] < 3)) or 204) as (address, events),
+        Running("run", clip, "-o", out, "--webhook", address) as run,
+    ):
+        assert (
+            run.end() == 1 and "1 event left" in "".join(run.out) and [event["time"] > 3 for event in events] == [True]
+        )
+
+
+def test_a_stop_cuts_a_long_delivery_short(clip, filled):
+    for shot in stored(filled) * 200:
+        rows(
+            filled,
+            "INSERT INTO outbox (receiver, shot_id, record) VALUES ('webhook', ?, ?)",
+            shot["id"],
+            json.dumps(shot),
+        )
+    with (
+        webhook(lambda event: time.sleep(0.3) or 204) as (address, events),
+        Running("run", clip, "-o", filled, "--webhook", address) as run,
+    ):
+        wait_for(lambda: len(events) > 4)
+        assert run.end(signal.SIGTERM) == 1 and "left for the next run" in "".join(run.out)
+    assert len(events) < 60 and len(events) + len(rows(filled, "SELECT 1 FROM outbox")) >= 400
+
+
+def test_the_compreface_example(cli, clip, out):
+    requests = []
+
+    def compreface(handler):
+        requests.append((handler.path, handler.headers, handler.rfile.read(int(handler.headers["Content-Length"]))))
+        handler.send_response(200)
+        handler.end_headers()
+        handler.wfile.write(b'{"result": [{"subjects": [{"similarity": 0.97, "subject": "Ada"}]}]}')
+
+    options = {"stdout": subprocess.PIPE, "text": True, "env": os.environ | {"COMPREFACE_KEY": "key"}}
+    with (
+        http_server(compreface) as address,
+        started(sys.executable, "examples/compreface.py", address, 0, **options) as bridge,
+    ):
+        hook = bridge.stdout.readline().strip()
+        shots = cli("run", clip, "-o", out, "--json", "--webhook", hook, "--webhook-events", "Final").records
+        assert bridge.stdout.readline().split() == [shots[0]["id"], "Ada"]
+    for shot, (path, headers, body) in zip(shots, requests, strict=True):
+        assert path.startswith("/api/v1/recognition/recognize?") and headers["x-api-key"] == "key"
+        assert base64.b64decode(json.loads(body)["file"]) == (out / shot["face"]).read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -99,7 +122,7 @@ def test_retention(filled, retention, protection, left):
         rows(filled, "UPDATE shots SET stored_at = ? WHERE id = ?", time.time() - days * 86400, shot["id"])
     if protection:
         rows(filled, protection, stored(filled)[0]["id"])
-    with Store(filled, receivers=["webhook"]) as store:
+    with Store(filled, receivers={"webhook": ["final"]}) as store:
         store.enforce(Retention(**retention))
     assert len(stored(filled)) == left and len(list(filled.rglob("*.jpg"))) == 10 * left
 

@@ -34,14 +34,15 @@ def cluster():
         yield "127.0.0.1:6379"
 
 
+def workers():
+    return [each for each in psutil.process_iter(["cmdline"]) if "ray::_Worker" in " ".join(each.info["cmdline"] or [])]
+
+
 def kill_workers():
-    killed = 0
-    for process in psutil.process_iter():
+    for process in (found := workers()):
         with suppress(psutil.Error):
-            if "ray::_Worker" in " ".join(process.cmdline()):
-                process.kill()
-                killed += 1
-    return killed
+            process.kill()
+    return found
 
 
 def test_a_cluster_gives_the_local_shots_though_its_workers_are_killed(cli, cluster, clip, out, tmp_path):
@@ -61,16 +62,27 @@ def test_a_cluster_gives_the_local_shots_though_its_workers_are_killed(cli, clus
     )
 
 
-def test_a_camera_moves_to_another_worker(cluster, clip, out, tmp_path):
+def test_a_camera_comes_before_files_and_moves_to_another_worker(cluster, clip, out, tmp_path):
     program("mediamtx")
     ffmpeg("-i", clip, "-bf", 0, "-g", 10, tmp_path / "stream.mp4")
-    with RtspServer(tmp_path) as server, Running("run", server.url(), "-o", out, "--json", "--ray", cluster) as run:
+    files = [tmp_path / f"{number}.mp4" for number in range(2 * os.cpu_count())]  # as many as both nodes have CPUs
+    for path in files:
+        ffmpeg("-i", clip, "-t", 1, "-c", "copy", "-metadata", f"title={path.stem}", path)
+
+    def live(kind=None):
+        return [event for event in run.events(kind) if not event["video"]]
+
+    with (
+        RtspServer(tmp_path) as server,
+        Running("run", *files, server.url(), "-o", out, "--json", "--ray", cluster) as run,
+    ):
         server.start().publish(tmp_path / "stream.mp4")
-        wait_for(run.events, 90)
+        wait_for(lambda: live() and len(run.events()) - len(live()) == len(files), 90)
+        wait_for(lambda: len(workers()) == 1)
         assert kill_workers()
-        wait_for(lambda: len({event["id"].split("-")[0] for event in run.events()}) == 2, 90)
+        wait_for(lambda: len({event["id"].split("-")[0] for event in live()}) == 2, 90)
         assert run.end(signal.SIGTERM) == 0
-    assert sorted(event["id"] for event in run.events("early")) == sorted(event["id"] for event in run.events("final"))
+    assert sorted(event["id"] for event in live("early")) == sorted(event["id"] for event in live("final"))
 
 
 def test_a_missing_token_is_named(cluster, clip, out, tmp_path):

@@ -16,12 +16,14 @@ from bestshot.service.outcome import Outcome
     ],
 )
 def test_files_that_start_together_share_the_cores(count, sizes, expected):
-    cores = Cores(count, sum(sizes))
+    cores = Cores(count)
+    cores.expect(sum(sizes))
     assert [cores.share(size, Outcome("")) for size in sizes] == expected
 
 
 def test_the_last_file_takes_the_cores_of_those_that_are_ending():
-    cores, first, second = Cores(2, 30), Outcome(""), Outcome("")
+    cores, first, second = Cores(2), Outcome(""), Outcome("")
+    cores.expect(30)
     assert [cores.share(10, first), cores.share(10, second)] == [1, 1]
     first.done, second.done = 1, 0.9
     assert cores.share(10, Outcome("")) == 2

@@ -17,7 +17,7 @@ def test_shots_whose_receiver_is_gone_expire_and_are_counted(cli, clip, out):
         cli("run", clip, "-o", out, "--webhook", address, "--save-video")
     rows(out, "UPDATE outbox SET rejected = NULL WHERE seq = 1")
     age(out)
-    with Store(out, receivers=["webhook"]) as store:
+    with Store(out, receivers={"webhook": ["final"]}) as store:
         assert store.enforce(Retention(days=1)).shots == 1
     said = cli("run", clip, "-o", out, "--keep-days", 1).out
     assert "Retention deleted 1 old shot, 1 of them undelivered" in said and not list(out.glob("lobby*"))

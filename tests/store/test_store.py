@@ -4,7 +4,7 @@ from tests.tools import rows, stored
 
 def test_a_deferred_event_holds_up_its_own_visit_and_no_other(filled):
     first, second = stored(filled)
-    with Store(filled, receivers=["webhook"]) as store:
+    with Store(filled, receivers={"webhook": ["final"]}) as store:
         for record in (first | {"revision": 1}, first | {"revision": 2}, second):
             store.outbox.post(record)
         store.outbox.defer(store.outbox.next("webhook"))

@@ -184,6 +184,54 @@ def test_a_smeared_frame_is_never_a_shot(cli, clip, out, tmp_path, codec, how):
     assert result.status == 1 and "damaged from 1." in result.err
 
 
+def allowing_gaps(path):
+    """Set gaps_in_frame_num_allowed_flag, as many cameras do."""
+    command = [
+        program("ffmpeg"),
+        "-i",
+        path,
+        "-c",
+        "copy",
+        "-bsf:v",
+        "trace_headers",
+        "-frames",
+        "1",
+        "-f",
+        "null",
+        "-",
+    ]
+    bit = int(re.search(r"(\d+) +gaps_in_frame_num", subprocess.run(command, capture_output=True, text=True).stderr)[1])
+    with av.open(path) as container:
+        sequence = re.search(b"\0\0\1(\x67.{12})", container.streams.video[0].cctx.extradata, re.S)[1]
+    changed = bytearray(sequence)
+    changed[bit // 8] |= 128 >> bit % 8
+    path.write_bytes(path.read_bytes().replace(sequence, changed))
+
+
+@pytest.mark.parametrize(
+    ("options", "lost"),
+    [
+        ("keyint=60", range(70, 73)),
+        ("keyint=50", range(100, 101)),  # an IDR, after which the count happens to go on in order
+        ("keyint=49", range(98, 99)),
+        ("keyint=60", range(70, 86)),  # the count goes exactly round
+        ("keyint=40:intra-refresh=1", range(70, 73)),
+        ("keyint=1000", range(5, 8)),
+    ],
+)
+def test_every_spoilt_frame_is_marked(clip, tmp_path, options, lost):
+    encoding = ("-c:v", "libx264", "-preset", "ultrafast", "-x264-params", f"{options}:scenecut=0:threads=1")
+    ffmpeg("-stream_loop", 1, "-i", clip, "-vf", "scale=320:192", *encoding, tmp_path / "a.ts")
+    allowing_gaps(tmp_path / "a.ts")
+    lose(tmp_path / "a.ts", tmp_path / "lossy.ts", lost, "dropped")
+    with VideoFile(tmp_path / "a.ts") as whole, VideoFile(tmp_path / "lossy.ts") as lossy:
+        true = {round(time, 2): frame for frame, time, _ in whole.frames()}
+        sound = {round(time, 2): frame for frame, time, _ in lossy.frames() if not frame.damaged}
+    assert not any(frame.damaged for frame in true.values())
+    assert all(cv2.absdiff(frame.grey, true[time].grey).max() < 4 for time, frame in sound.items())
+    assert len(sound) > 250 or "1000" in options
+
+
 @pytest.mark.parametrize("codec", ["libx264 -bf 0", "libx264", "libx265 -x265-params log-level=none"])
 def test_damage_reads_the_same_on_a_second_core(clip, tmp_path, codec):
     ffmpeg("-i", clip, "-c:v", *codec.split(), "-preset", "veryfast", "-g", 25, "-sc_threshold", 0, tmp_path / "a.mkv")

@@ -1,0 +1,1 @@
+"""Live cameras: reaching them, and their frames."""
