@@ -48,10 +48,10 @@ def reordered(work: Path) -> Path:
     return _joined(work / "reordered.mp4", [part] * 3)
 
 
-def lobby(work: Path) -> Path:
-    """Nine seconds of it as it is before anyone comes."""
-    still = f"trim=end_frame=90,loop=2:90,setpts=N/30/TB,{_FULL_HD}"
-    return _made(work / "lobby.mp4", "-i", crowd.clip(), "-vf", still, *_CAMERA.split())
+def lobby(work: Path, frames: int = 90) -> Path:
+    """Nine seconds of it before anyone comes: its first frames over and over, with fresh noise. In 90, a door sways."""
+    still = f"trim=end_frame={frames},loop={270 // frames - 1}:{frames},setpts=N/30/TB,{_FULL_HD}"
+    return _made(work / f"lobby-{frames}.mp4", "-i", crowd.clip(), "-vf", still, *_CAMERA.split())
 
 
 def quiet(work: Path) -> Path:
@@ -60,7 +60,7 @@ def quiet(work: Path) -> Path:
 
 
 def lull_and_crowd(work: Path) -> Path:
-    return _joined(work / "lull.mp4", [lobby(work), lobby(work), once(work)])
+    return _joined(work / "lull.mp4", [lobby(work, 1), lobby(work, 1), once(work)])
 
 
 def watched_lobby(work: Path, visits: Iterable[float] = ()) -> Path:
@@ -70,7 +70,7 @@ def watched_lobby(work: Path, visits: Iterable[float] = ()) -> Path:
     cv2.imwrite(str(face), demo.portraits()[1])
     clock = r"drawtext=text='2026-05-01 %{pts\:gmtime\:0\:%T}':x=300:y=30:fontsize=40:fontcolor=white:borderw=2"
     filters = f"[0]{clock}[wall];[wall][1]overlay=900:400:enable='{shown}'"
-    inputs = ("-stream_loop", 7, "-i", lobby(work), "-i", face)
+    inputs = ("-stream_loop", 7, "-i", lobby(work, 1), "-i", face)
     return _made(
         work / f"{name}.mp4", *inputs, "-filter_complex", filters, "-t", 70 if visits else 40, *_CAMERA.split()
     )
@@ -81,7 +81,7 @@ def one_person(work: Path) -> Path:
     cv2.imwrite(str(work / "face.png"), demo.portraits()[1])
     sway = "overlay=x='900+150*sin(t*2*PI/9)':y=400"
     return _made(
-        work / "one.mp4", "-i", lobby(work), "-i", work / "face.png", "-filter_complex", sway, *_CAMERA.split()
+        work / "one.mp4", "-i", lobby(work, 1), "-i", work / "face.png", "-filter_complex", sway, *_CAMERA.split()
     )
 
 

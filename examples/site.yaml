@@ -7,6 +7,7 @@ timezone: Europe/Berlin
 cameras:
   front door:
     url: rtsp://admin@door.example:554/stream1
+    substream: rtsp://admin@door.example:554/stream2
     password: ${DOOR_PASSWORD}
     zones:
       exclude:                      # the pavement: no shots from it, and black in every image
@@ -23,6 +24,7 @@ webhook:
 
 mqtt:
   url: mqtt://bestshot:${MQTT_PASSWORD}@broker.example
+  events: [final]
 
 retention:
   days: 30
