@@ -16,8 +16,8 @@ import numpy as np
 import bestshot
 from bestshot.core.arrays import Array, unit
 from bestshot.pipeline.models import threshold_for
-from bestshot.service.people import StoredFaces
 from bestshot.store.encode import encode
+from bestshot.store.faces import StoredFaces
 from bestshot.store.store import Store
 from eval import clips, crowd
 from eval.measure import BESTSHOT, Command
@@ -49,7 +49,7 @@ def large_store(folder: Path) -> Iterator[list[object]]:
     """The demo's first shot, stored again and again with random embeddings."""
     settings, rng = bestshot.Settings(people=True), np.random.default_rng(0)
     shot = next(bestshot.select(demo.write_clip(folder / "lobby.mp4", demo.frames()), settings))
-    encoded, threshold = encode(shot, "lobby", None), threshold_for(settings)
+    encoded, threshold = encode(shot, "lobby", bestshot.Settings()), threshold_for(settings)
     assert shot.embedding is not None
     size, encoded.images = len(shot.embedding), {}
 

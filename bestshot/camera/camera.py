@@ -47,6 +47,7 @@ class Camera:
         self._idle = self._resting = False
         self._number, self._unanalysed, self._rested = -1, 0, 0
         self._given_at = self._analysed_at = self._audited_at = self._lag = 0.0
+        self._dropped_at: float | None = None
         self._excused = 0.0
         """The part of the lag that comes from having rested."""
         self.latest: Frame | None = None
@@ -91,7 +92,12 @@ class Camera:
                 yield from self._next_frames()
             elif time.monotonic() - self._given_at > _TICK * (5 if self._resting else 1):
                 self._given_at, self._lag = time.monotonic(), 0.0
-                now = self._clock.now(self._given_at)
+                # Frames that are being dropped are no absence, so only the silence since the last of them counts.
+                now = (
+                    self._clock.now(self._given_at)
+                    if self._dropped_at is None
+                    else self.time + self._given_at - self._dropped_at
+                )
                 self.time = now if self._resting else self.time
                 yield TimedFrame(None, now, self._number + 1)
             else:
@@ -126,6 +132,7 @@ class Camera:
         self._excused = min(self._excused, waited)
         lag, key_interval = waited - self._excused, (link.facts and link.facts.key_interval) or 0
         arrival, pictures = self.main.decode_next(late=lag > min(max(_DECODING_LAG, key_interval / 2), _LONGEST_LAG))
+        self._dropped_at = arrival.at if self.main.broken else None
         if arrival.decoder is not self._decoder:
             self._decoder = arrival.decoder
             self._clock.reconnected()

@@ -22,7 +22,7 @@ class Feed:
         """Packets that came too fast, and frames that lost data."""
         self._decoder: Decoder | None = None
         self._expected = 0
-        self._broken = False
+        self.broken = False
         """Whether packets were passed over, so that only a key frame is of use."""
         self._unsound_since = math.inf
 
@@ -32,22 +32,22 @@ class Feed:
         count = max((index for index, each in waiting if each.is_entry and each.at <= before), default=0)
         for _ in range(count):
             self._take()
-            self._broken = True
+            self.broken = True
         return count
 
     def decode_next(self, late: bool) -> tuple[Arrival, list[Picture]]:
         """What is `late` is dropped, up to the newest key frame."""
         arrival = self._take()
         if not arrival.packet.is_keyframe:
-            self._broken |= late
+            self.broken |= late
         elif late and any(later.packet.is_keyframe for later in self.link.waiting.copy()):
-            self._broken = True
-        elif self._broken:
-            self._broken = False
+            self.broken = True
+        elif self.broken:
+            self.broken = False
             if arrival.is_entry:
                 arrival.decoder.restart()
-        self.dropped += self._broken
-        decoded = () if self._broken else arrival.decoder.decode(arrival.packet)
+        self.dropped += self.broken
+        decoded = () if self.broken else arrival.decoder.decode(arrival.packet)
         pictures = [Picture(frame, stamp if arrival.has_times else None) for frame, stamp in decoded]
         self.damaged += sum(frame.damaged for frame, _ in pictures)
         self._watch_soundness(arrival, pictures)
@@ -58,9 +58,9 @@ class Feed:
         lost, self._expected = arrival.number - self._expected, arrival.number + 1
         self.dropped += lost
         if arrival.decoder is self._decoder:
-            self._broken |= lost > 0
+            self.broken |= lost > 0
         else:
-            self._decoder, self._broken, self._unsound_since = arrival.decoder, False, math.inf
+            self._decoder, self.broken, self._unsound_since = arrival.decoder, False, math.inf
         return arrival
 
     def _watch_soundness(self, arrival: Arrival, pictures: list[Picture]) -> None:

@@ -48,10 +48,11 @@ def command(
 ) -> int:
     """Measure a ranker on labelled tracks, or the whole pipeline on a video.
 
-    DATASET is a folder with labels.csv (track,image,label), whose images are face crops. With --discard, it is a folder
-    of images for each person. With --truth, it is a video or a folder of frames.
+    DATASET is a folder or a zip with labels.csv (track,image,label), whose images are face crops. With --discard, it is
+    a folder of images for each person. With --truth, it is a video or a folder of frames.
     """
     from bestshot.config.settings import Settings
+    from bestshot.evaluation.dataset import is_zip, unpacked
 
     if truth:
         if scores or html or discard or plot or cropped:
@@ -59,8 +60,8 @@ def command(
         return _video(dataset, truth, config, given(flags), as_json)
     if stray := given({"config": config} | {name: flags[name] for name in _VIDEO_SETTINGS}):
         raise click.UsageError(f"--{next(iter(stray)).replace('_', '-')} has no effect without --truth.")
-    if dataset.is_file():
-        raise click.UsageError(f"{dataset} is a file. Give a data set's folder, or a video with --truth.")
+    if dataset.is_file() and (discard or not is_zip(dataset)):
+        raise click.UsageError(f"{dataset} is a file. Give a data set's folder or zip, or a video with --truth.")
     settings = Settings.checked(given(flags))
     if (discard and (scores or html)) or (plot and not discard):
         raise click.UsageError("--plot goes with --discard; --scores and --html go without it.")
@@ -68,7 +69,8 @@ def command(
         raise click.UsageError(f"--{next(iter(given(flags))).replace('_', '-')} has no effect with --scores.")
     if discard:
         return _discard(dataset, settings, discard, cropped, plot, as_json)
-    _tracks(dataset, settings, scores, html, as_json)
+    with unpacked(dataset) as folder:
+        _tracks(folder, settings, scores, html, as_json)
     return 0
 
 

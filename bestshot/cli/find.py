@@ -9,9 +9,7 @@ from bestshot.cli.common import PATH, PEOPLE_SETTINGS, SettingsCommand, fail_on,
 from bestshot.core.errors import SourceError
 
 if TYPE_CHECKING:
-    from bestshot.core.arrays import Array
-    from bestshot.pipeline.models import Models
-    from bestshot.service.people import Likeness
+    from bestshot.store.faces import Likeness
 
 
 @click.command("find", cls=SettingsCommand, settings=PEOPLE_SETTINGS)
@@ -25,49 +23,36 @@ def command(folder: Path, photos: tuple[str, ...], top: int, as_json: bool, **fl
 
     from bestshot.config.settings import Settings
     from bestshot.config.unused import unused
-    from bestshot.pipeline.models import load_models
-    from bestshot.service.people import StoredFaces
+    from bestshot.store.faces import StoredFaces
     from bestshot.store.store import Store
-    from bestshot.video.images import find_images
+    from bestshot.video.images import find_images, read_image
 
     settings, queries, problems = Settings.checked(given(flags) | {"people": True}), {}, list[str]()
     for line in unused([(settings, {"store"})]):
         say(f"warning: {line}")
     with Store(folder) as store:
+        faces = StoredFaces(store, settings)
         for photo in find_images(photos, problems):
             try:
-                queries[photo] = _query(photo, load_models(settings))
+                queries[photo], which = faces.query(read_image(Path(photo)), photo)
+                if which:
+                    say(which)
             except SourceError as error:
                 problems.append(str(error))
-        faces = StoredFaces(store, settings)
         results = faces.search(np.array(list(queries.values())), top) if queries else []
     for photo, found in zip(queries, results, strict=True):
         if as_json:
             for each in found:
                 print_json(
-                    {**each.record, "query": photo, "similarity": round(each.similarity, 4), "match": each.match}
+                    {**each.shot.record, "query": photo, "similarity": round(each.similarity, 4), "match": each.match}
                 )
         else:
             _show(photo, found, folder)
     return fail_on(problems + faces.problems)
 
 
-def _query(photo: str, models: Models) -> Array:
-    from bestshot.detection.stills import faces_in
-    from bestshot.video.images import read_image
-
-    image = read_image(Path(photo))
-    faces = faces_in(models.finder, image)
-    if not len(faces):
-        raise SourceError(f"{photo}: no face found")
-    if len(faces) > 1:
-        x, y, width, height = faces.box_xywh[0]
-        say(f"{photo}: {len(faces)} faces; took the largest, {width:.0f}×{height:.0f} px at x {x:.0f}, y {y:.0f}")
-    return models.recogniser.embed(image, faces.landmarks_xy[0])
-
-
 def _show(photo: str, found: list[Likeness], folder: Path) -> None:
-    from bestshot.export.reports import when
+    from bestshot.export.captions import when
 
     matches = sum(each.match for each in found)
     verdict = (
@@ -75,6 +60,6 @@ def _show(photo: str, found: list[Likeness], folder: Path) -> None:
     )
     say(f"{photo}: {verdict}", err=False)
     for each in found:
-        record, mark = each.record, "match" if each.match else ""
-        line = f"  {each.similarity:5.2f} {mark:5}  {record['source']}  {when(record)}  {folder / record['face']}"
+        record, mark = each.shot.record, "match" if each.match else ""
+        line = f"  {each.similarity:5.2f} {mark:5}  {record['source']}  {when(each.shot)}  {folder / record['face']}"
         say(f"{line}  {record.get('name') or ''}".rstrip(), err=False)

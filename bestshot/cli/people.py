@@ -17,19 +17,22 @@ _LISTED = 50
 
 @click.command("people", cls=SettingsCommand, settings=("known", *PEOPLE_SETTINGS))
 @click.argument("folder", metavar="DIR", type=PATH)
-@click.option("--forget", is_flag=True, help="Remove every embedding, group and name. The shots stay.")
+@click.option(
+    "--forget", is_flag=True, help="Remove every embedding, group and name, also those given by hand. The shots stay."
+)
+@click.option("--regroup", is_flag=True, help="Group afresh, but keep what was named, merged or split by hand.")
 @json_option
-def command(folder: Path, forget: bool, as_json: bool, **flags: Any) -> int:
+def command(folder: Path, forget: bool, regroup: bool, as_json: bool, **flags: Any) -> int:
     """Group the visits stored in DIR into people, from their crops.
 
     This stores an embedding of each visit, which is biometric data.
     """
     from bestshot.config.settings import Settings
     from bestshot.config.unused import unused
-    from bestshot.service.people import StoredFaces
+    from bestshot.store.faces import StoredFaces
     from bestshot.store.store import Store
 
-    if forget and given(flags):
+    if forget and (regroup or given(flags)):
         raise click.UsageError("--forget takes no other setting.")
     settings = Settings.checked(given(flags) | {"people": True})
     for line in unused([(settings, {"store"})]):
@@ -39,7 +42,10 @@ def command(folder: Path, forget: bool, as_json: bool, **flags: Any) -> int:
             say(f"Removed {counted(store.people.forget(), 'embedding')}, and every group and name", err=as_json)
             return 0
         faces = StoredFaces(store, settings)
-        faces.identify(store.shots.ids())
+        if regroup:
+            faces.regroup()
+        else:
+            faces.identify(store.shots.ids())
         _list(store, as_json)
     return fail_on(faces.problems)
 

@@ -94,7 +94,7 @@ def command(
             elif (watch or record["source"] in cameras) and record["event"] == "final":
                 face = site.output / record["face"]
                 time = record["recorded_at"] or f"{record['time']:.1f} s"
-                line = f"{time}  {record['source']}  quality {record['quality']:.0f}  {face}"
+                line = f"{time}  {record['source']}  quality {int(record['quality'])}  {face}"
                 say(f"{line}  {record.get('name') or ''}".rstrip(), err=False)
         except BrokenPipeError:
             unheard.set()

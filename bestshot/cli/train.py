@@ -10,7 +10,7 @@ from bestshot.cli.common import PATH, SettingsCommand, cropped_option, given, sa
 
 @click.command("train", cls=SettingsCommand, settings=("detector", "detector_model", "device"))
 @click.option("--pairs", type=PATH, metavar="CSV", help="Face crops in pairs: better,worse.")
-@click.option("--tracks", type=PATH, metavar="DIR", help="A track data set, as bestshot eval reads.")
+@click.option("--tracks", type=PATH, metavar="DIR", help="A track data set or its zip, as bestshot eval reads.")
 @click.option("--identities", type=PATH, metavar="DIR", help="A folder of images for each person; needs --recogniser.")
 @click.option("--footage", type=PATH, metavar="PATH", help="Unlabelled video; needs --recogniser.")
 @click.option(

@@ -221,3 +221,7 @@ class Settings(
     def groups_people(self) -> bool:
         """A recogniser of the user's own implies it, unless they have said no."""
         return self.people or bool(self.recogniser and "people" not in self.model_fields_set)
+
+    def chosen(self) -> dict[str, Any]:
+        """Those that differ from the defaults and can sway a result, as JSON values."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"device"})

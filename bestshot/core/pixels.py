@@ -20,6 +20,13 @@ def full_range(pixels: Array) -> Array:
     return np.asarray(((pixels - 16) * (255 / 219)).clip(0, 255))
 
 
+def fitted(image: Image, side: int) -> Image:
+    """Shrunk, if need be, so that neither side is longer than that."""
+    scale = side / max(image.shape[:2])
+    size = [max(round(each * scale), 1) for each in image.shape[1::-1]]
+    return image if scale >= 1 else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
 def jpeg(image: Image, quality: int) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 

@@ -1,12 +1,17 @@
 """Track data sets, and other scorers' scores for them."""
 
 import os
-from collections.abc import Mapping
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from bestshot.core import limits
 from bestshot.core.arrays import Array
 from bestshot.core.errors import SourceError
 from bestshot.core.tables import Row, read_table
@@ -20,6 +25,37 @@ class LabelledTrack:
     grades: Array
     utility: Array | None
     person: str | None
+
+
+@contextmanager
+def unpacked(dataset: Path) -> Iterator[Path]:
+    """A data set's folder, given as it is or as a zip. It may lie one level down, as it does in the page's download."""
+    with ExitStack() as stack:
+        folder = dataset
+        if is_zip(dataset):
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            _unpack(dataset, folder)
+        tables = list(folder.glob("labels.csv")) or list(folder.glob("*/labels.csv"))
+        if folder != dataset and len(tables) != 1:
+            raise SourceError(f"{dataset}: expected one labels.csv in it")
+        yield tables[0].parent if len(tables) == 1 else folder
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            entries = archive.infolist()
+            if sum(entry.file_size for entry in entries) > limits.ZIP_BYTES or len(entries) > limits.ZIP_FILES:
+                raise SourceError(
+                    f"{path}: over {limits.ZIP_BYTES >> 30} GB or {limits.ZIP_FILES:,} files; unpack it first"
+                )
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError) as error:
+        raise SourceError(f"{path}: cannot be unpacked ({getattr(error, 'strerror', None) or error})") from None
 
 
 def read_tracks(dataset: Path) -> list[LabelledTrack]:

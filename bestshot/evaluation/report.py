@@ -6,7 +6,7 @@ from pathlib import Path
 from bestshot.evaluation.dataset import LabelledTrack
 from bestshot.evaluation.metrics import GRADES
 from bestshot.evaluation.tracks import Evaluation
-from bestshot.export.html import figure, write_page
+from bestshot.export.html import figure, thumbnail, write_page
 
 
 def write_mistakes(evaluation: Evaluation, path: Path) -> None:
@@ -15,7 +15,12 @@ def write_mistakes(evaluation: Evaluation, path: Path) -> None:
             zip(track.images, track.grades, strict=True), key=lambda f: -evaluation.scores[f[0]]
         ):
             label = list(GRADES)[grade]
-            yield figure(image, f"{evaluation.scores[image]:.4g}", [f"labelled {label}"] * (label != "normal"), label)
+            yield figure(
+                thumbnail(image, []),
+                f"{evaluation.scores[image]:.4g}",
+                [f"labelled {label}"] * (label != "normal"),
+                label,
+            )
 
     wrong = [(t, o) for t, o in zip(evaluation.tracks, evaluation.outcomes, strict=True) if not (o.best and o.worst)]
     wrong.sort(key=lambda judged: (judged[1].best, judged[1].right_pairs / max(judged[1].pairs, 1)))

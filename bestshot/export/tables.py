@@ -6,25 +6,27 @@ from collections.abc import Iterable
 from typing import Any, TextIO
 
 from bestshot.core.tables import as_text
-from bestshot.store.records import Record
+from bestshot.store.records import StoredShot
 
 COLUMNS = (
     "id event revision source frame time first_seen last_seen recorded_at x y width height quality yaw pitch roll "
     "sharpness light occlusion occluded face scene aligned person segment segment_time name track "
-    "video_path video_frame video_time clock_offset"
+    "video_path video_frame video_time clock_offset local_time"
 ).split()
 
 
-def write_jsonl(records: Iterable[Record], out: TextIO) -> None:
-    for record in records:
-        print(json.dumps(record), file=out)
+def write_jsonl(shots: Iterable[StoredShot], out: TextIO) -> None:
+    for shot in shots:
+        print(json.dumps(shot.record), file=out)
 
 
-def write_csv(records: Iterable[Record], out: TextIO) -> None:
+def write_csv(shots: Iterable[StoredShot], out: TextIO) -> None:
     writer = csv.writer(out)
     writer.writerow(COLUMNS)
-    for record in records:
+    for shot in shots:
+        record = shot.record
         flat: dict[str, Any] = {
+            "local_time": shot.local_time,
             **record,
             **record["attributes"],
             **{f"video_{key}": value for key, value in (record.get("video") or {}).items()},

@@ -121,6 +121,8 @@ class Shot(Picture):
     last_seen: float
     size: tuple[int, int]
     """The frame's width and height."""
+    turn: int
+    """Degrees clockwise by which the frame was turned, beyond what its metadata asks."""
     whole: Scene | None = field(repr=False)
     runners_up: list[Picture] = field(repr=False)
     """With `top` above 1: the next best pictures."""

@@ -136,6 +136,7 @@ class Visit:
             first_seen=self.first_seen,
             last_seen=self.last_seen,
             size=(image.shape[1], image.shape[0]),
+            turn=chosen.frame.turn,
             whole=Scene(chosen.frame, self._settings.zones) if self._settings.scene else None,
             runners_up=[Picture(**self._picture(other, self._image(other))) for other in others],
             kept=[picture for _, picture in self._kept.thinned()] if event == "final" else [],

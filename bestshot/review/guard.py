@@ -5,13 +5,14 @@ import secrets
 import socket
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bestshot.core import limits
 
 _HEADERS = {
-    "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
+    "content-security-policy": "default-src 'self'; img-src 'self' data: blob:; media-src blob:; "
+    "base-uri 'none'; frame-ancestors 'none'",
     "cross-origin-resource-policy": "same-origin",
     "cross-origin-opener-policy": "same-origin",
     "referrer-policy": "same-origin",
@@ -23,8 +24,8 @@ _HEADERS = {
 class Guard:
     """No cookie is used: browsers send one to every port of a host, and so to any other server on this machine."""
 
-    def __init__(self, app: ASGIApp, token: str, host: str) -> None:
-        self._app, self._token = app, token.encode()
+    def __init__(self, app: ASGIApp, token: str, host: str, expired_page: str) -> None:
+        self._app, self._token, self._expired_page = app, token.encode(), expired_page
         self._names = {"localhost", host.lower()}
         self._public = host != "localhost" and not (_is_address(host) and ipaddress.ip_address(host).is_loopback)
         if self._public:
@@ -36,8 +37,11 @@ class Guard:
                 message["headers"] = [*message["headers"], *((k.encode(), v.encode()) for k, v in _HEADERS.items())]
             await send(message)
 
-        refusal = self._refusal(Request(scope))
-        answer = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app
+        refusal, answer = self._refusal(Request(scope)), self._app
+        if refusal and refusal[0] == 401 and scope["path"] == "/":
+            answer = HTMLResponse(self._expired_page, 401)
+        elif refusal:
+            answer = JSONResponse({"detail": refusal[1]}, refusal[0])
         await answer(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> tuple[int, str] | None:
@@ -53,12 +57,13 @@ class Guard:
         if embedded or headers.get("origin", f"http://{host}") != f"http://{host}":
             return 403, "Requests from other sites are refused."
         token = request.query_params.get("token") or headers.get("authorization", "").partition(" ")[2]
-        if not secrets.compare_digest(token.encode(), self._token):
-            return 401, "Open the address that bestshot review printed, with its token."
+        if request.scope["path"] != "/page.css" and not secrets.compare_digest(token.encode(), self._token):
+            return 401, "This address is out of date. Open the one that bestshot review printed when it last started."
         if "transfer-encoding" in headers:
             return 411, "A request must state its length."
-        if int(headers.get("content-length", 0)) > limits.REQUEST_BYTES:
-            return 413, f"A request may hold {limits.REQUEST_BYTES} bytes."
+        limit = limits.PHOTO_BYTES if request.scope["path"] == "/api/search" else limits.REQUEST_BYTES
+        if int(headers.get("content-length", 0)) > limit:
+            return 413, f"This request may hold {limit:,} bytes."
         return None
 
 

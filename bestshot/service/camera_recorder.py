@@ -17,8 +17,9 @@ from bestshot.core.errors import OutputError, SourceError
 from bestshot.core.text import slug
 from bestshot.service.jobs import Begun, Job, Runner, WorkerLost
 from bestshot.service.outcome import Outcome, described
-from bestshot.service.people import StoredFaces
 from bestshot.service.sources import camera_key
+from bestshot.store.backdrops import Backdrop
+from bestshot.store.faces import StoredFaces
 from bestshot.store.records import EncodedShot, Record, Report, StoredSource
 from bestshot.store.sources import STATUS_INTERVAL
 from bestshot.store.store import Store
@@ -37,6 +38,7 @@ class _Backlog:
         self._shots: deque[EncodedShot] = deque()
         self.changed = threading.Event()
         self.weights: dict[str, str] | None = None
+        self.backdrop: Backdrop | None = None
         self.ended = False
         self.lost = 0
 
@@ -99,6 +101,8 @@ class CameraRecorder:
                             backlog.weights = message.weights
                         case EncodedShot():
                             backlog.add(message)
+                        case Backdrop():
+                            backlog.backdrop = message
                         case CameraStatus():
                             outcome.status = message
                             status_log.note(message)
@@ -117,6 +121,7 @@ class CameraRecorder:
 
     def _keep_storing(self, job: Job, backlog: _Backlog, outcome: Outcome) -> None:
         begun, written, written_at, ended = False, CameraStatus(), -math.inf, False
+        backdrop = None
         while not ended:
             backlog.changed.wait(1)
             backlog.changed.clear()
@@ -134,6 +139,9 @@ class CameraRecorder:
                     if not outcome.storing:
                         log.info("%s: shots are being stored again", outcome.name)
                     outcome.storing = True
+                if (latest := backlog.backdrop) and latest is not backdrop:
+                    self.store.backdrops.put(job.key, latest)
+                    backdrop = latest
             except OutputError as error:
                 if outcome.storing:
                     log.error("%s; the shots of %s wait in memory", error, outcome.name)

@@ -25,6 +25,8 @@ from bestshot.pipeline.models import load_models, threshold_for
 from bestshot.pipeline.orientation import Orientation
 from bestshot.pipeline.selector import Selector
 from bestshot.pipeline.shot import Shot
+from bestshot.service.backdrop import BackdropTaker
+from bestshot.store.backdrops import Backdrop
 from bestshot.store.encode import encode
 from bestshot.store.records import EncodedShot, Report
 from bestshot.video.geometry import Geometry
@@ -96,7 +98,7 @@ class WorkerLost(SourceError):
     """The machine that ran a job went away. The job can be run again."""
 
 
-Message = Begun | EncodedShot | Ended | Progress | Restarted | CameraStatus | Tracks | Report
+Message = Begun | EncodedShot | Ended | Progress | Restarted | CameraStatus | Backdrop | Tracks | Report
 Runner = Callable[[Job, threading.Event], Generator[Message]]
 
 
@@ -109,7 +111,7 @@ def work(job: Job, stop: threading.Event) -> Generator[Message]:
 
 
 def _encoded(job: Job, shot: Shot, folder: str, threshold: Threshold) -> EncodedShot:
-    encoded = encode(shot, folder, job.settings.timezone)
+    encoded = encode(shot, folder, job.settings)
     if shot.embedding is not None:
         encoded.identity = shot.embedding, threshold
     return encoded
@@ -147,11 +149,12 @@ def _watch(job: Job, source: CameraSource, stop: threading.Event) -> Generator[M
     selector = Selector(job.settings, source=source.name, key=key, live=True, models=models)
     camera, orientation = Camera(source, job.settings, stop), Orientation(job.settings, models)
     passed_over, analysed, pulsed, told = Counter[str](), 0, 0.0, CameraStatus()
-    threshold, geometry = threshold_for(job.settings), orientation.geometry
+    threshold, geometry, backdrops = threshold_for(job.settings), orientation.geometry, BackdropTaker(job.settings)
     for result in drive(camera, selector, orientation):
         yield from (
             _encoded(job, shot, f"{job.folder}/{shot.recorded_at:%Y-%m-%d}", threshold) for shot in result.drain()
         )
+        yield from backdrops.due(camera.latest, orientation.geometry, result.idle)
         passed_over.update(result.passed_over)
         analysed += result.faces is not None
         if orientation.geometry != geometry:  # the summary may be months away

@@ -61,7 +61,7 @@ class Outcome:
 
 
 def described(settings: Settings) -> str:
-    return json.dumps(settings.model_dump(mode="json", exclude_defaults=True, exclude={"device"}), sort_keys=True)
+    return json.dumps(settings.chosen(), sort_keys=True)
 
 
 def difference(

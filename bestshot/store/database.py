@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bestshot.core.errors import OutputError
+from bestshot.core.text import folded
 from bestshot.store.migrate import FORMAT, format_of, migrate
 
 FILE = "shots.db"
@@ -35,6 +36,7 @@ class Database:
                 folder / FILE, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
             )
             self._connection.row_factory = sqlite3.Row
+            self._connection.create_function("folded", 1, folded, deterministic=True)
             try:
                 self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
                 if format_of(self._connection) != FORMAT:

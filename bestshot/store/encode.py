@@ -2,16 +2,18 @@
 
 from datetime import datetime, tzinfo
 
+from bestshot.config.settings import Settings
 from bestshot.core.arrays import Image
 from bestshot.core.files import short_hash
 from bestshot.core.pixels import jpeg
+from bestshot.core.version import version
 from bestshot.pipeline.shot import Picture, Shot
 from bestshot.store.records import Detail, EncodedShot, ImagePaths, Record
 
 _FACE_QUALITY, _SCENE_QUALITY = 95, 85
 
 
-def encode(shot: Shot, folder: str, zone: tzinfo | None) -> EncodedShot:
+def encode(shot: Shot, folder: str, settings: Settings) -> EncodedShot:
     """Images are named by their frame, so that revisions which keep the frame share them."""
     images = {}
 
@@ -35,8 +37,11 @@ def encode(shot: Shot, folder: str, zone: tzinfo | None) -> EncodedShot:
         "kept": [{**picture.record(), "face": add("kept", picture, picture.face)} for picture in shot.kept],  # type: ignore[typeddict-item]
         "face_origin": list(shot.face_origin),
         "weights": shot.weights,
+        "version": version(),
+        "settings": settings.chosen(),
+        "turn": shot.turn,
     }
-    return EncodedShot(record, detail, images, local_time(shot.recorded_at, zone))
+    return EncodedShot(record, detail, images, local_time(shot.recorded_at, settings.timezone))
 
 
 def local_time(time: datetime | None, zone: tzinfo | None) -> str | None:

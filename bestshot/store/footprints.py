@@ -40,6 +40,9 @@ class Footprints:
     def of(self, source_key: str) -> list[StoredFootprint]:
         return list(map(_footprint, self._database.rows("SELECT * FROM footprints WHERE source_key = ?", [source_key])))
 
+    def get(self, visit_id: str) -> StoredFootprint | None:
+        return next(map(_footprint, self._database.rows("SELECT * FROM footprints WHERE id = ?", [visit_id])), None)
+
     def had_shot(self, visit_id: str) -> bool:
         return bool(self._database.value("SELECT 1 FROM footprints WHERE id = ? AND chosen IS NOT NULL", [visit_id]))
 

@@ -33,11 +33,11 @@ class KnownFile(NamedTuple):
 
 
 def stored_path(path: Path) -> bytes:
-    return os.fsencode(os.path.abspath(path))  # noqa: PTH100  (links are not followed, which would be slow)
+    return stored_paths([path])[0]
 
 
 def stored_paths(paths: Iterable[Path]) -> list[bytes]:
-    """Likewise, for very many."""
+    """Absolute. Links are not followed, which would be slow."""
     folder = cache(lambda text: os.fsencode(os.path.join(os.path.abspath(text), "")))  # noqa: PTH100, PTH118
     return [
         folder(above + slash) + os.fsencode(name) for above, slash, name in (str(p).rpartition(os.sep) for p in paths)
@@ -63,6 +63,11 @@ class Parts:
             )
         ]
 
+    def files_of(self, part_key: str) -> list[KnownFile]:
+        """Every name and state in which a part has been seen, the latest first."""
+        rows = self._database.rows(f"{_KNOWN} part_key = ? ORDER BY files.rowid DESC", [part_key])
+        return [KnownFile(*row) for row in rows]
+
     def note_file(self, file: File, part: Part) -> None:
         values = [stored_path(file.path), part.stream, file.sha256, file.head, *file.stamp, part.key]
         self._database.rows("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", values)
@@ -74,6 +79,12 @@ class Parts:
 
     def of(self, source_key: str) -> list[Part]:
         return [_part(row) for row in self._database.rows("SELECT facts FROM parts WHERE source_key = ?", [source_key])]
+
+    def latest(self, source_key: str) -> Part | None:
+        rows = self._database.rows(
+            "SELECT facts FROM parts WHERE source_key = ? ORDER BY ended DESC LIMIT 1", [source_key]
+        )
+        return _part(rows[0]) if rows else None
 
     def around(self, source_key: str, since: float, until: float) -> tuple[list[Part], Earlier | None]:
         """Those that reach into that time, and what comes before them; or all, if some have no times."""

@@ -53,7 +53,8 @@ class People:
             people, similarity = [row["person"] for row in rows], _stacked(rows) @ vector if rows else np.empty(0)
             spans_of = partial(self._spans, recogniser)
             span = _span(record, database.value("SELECT source_key FROM shots WHERE id = ?", [record["id"]]))
-            person = choose_person(span, people, similarity, threshold.among(len(index)), spans_of)
+            decided = database.value("SELECT person FROM decisions WHERE shot_id = ?", [record["id"]])
+            person: str = decided or choose_person(span, people, similarity, threshold.among(len(index)), spans_of)
             values = [record["id"], recogniser, person, vector.astype("<f4").tobytes()]
             database.rows("REPLACE INTO embeddings VALUES (NULL, ?, ?, ?, ?)", values)
         return person
@@ -88,12 +89,24 @@ class People:
         statement = "SELECT id FROM shots EXCEPT SELECT shot_id FROM embeddings WHERE recogniser = ? ORDER BY 1"
         return [row[0] for row in self._database.rows(statement, [recogniser.fingerprint])]
 
+    def ungroup(self, recogniser: Weights) -> None:
+        """Remove its embeddings, and take each visit from its person, unless that was decided by hand."""
+        with self._database.transaction():
+            self._database.rows("DELETE FROM embeddings WHERE recogniser = ?", [recogniser.fingerprint])
+            self._database.rows(
+                """UPDATE shots SET record = json_remove(CASE
+                    WHEN json_extract(record, '$.person') IN (SELECT person FROM decisions WHERE name != '')
+                    THEN json_replace(record, '$.name', NULL) ELSE record END, '$.person')
+                WHERE id NOT IN (SELECT shot_id FROM decisions)"""
+            )
+
     def forget(self) -> int:
         """Remove every embedding, person and name, also from the events that wait. Returns how many embeddings."""
         database = self._database
         with database.transaction():
             count = int(database.value("SELECT count(*) FROM embeddings"))
             database.rows("DELETE FROM embeddings")
+            database.rows("DELETE FROM decisions")
             for table in ("shots", "outbox"):
                 database.rows(
                     f"""UPDATE {table} SET record = json_replace(json_remove(record, '$.person'), '$.name', NULL)

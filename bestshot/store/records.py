@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from bestshot.core.arrays import Array
 from bestshot.identity.threshold import Threshold
@@ -32,6 +32,11 @@ class Detail(TypedDict):
     kept: list[StoredPicture]
     face_origin: list[int]
     weights: NotRequired[dict[str, str]]
+    version: NotRequired[str]
+    settings: NotRequired[dict[str, Any]]
+    """Those that differ from the defaults."""
+    turn: NotRequired[int]
+    """Degrees clockwise by which the frame was turned, beyond what its metadata asks."""
 
 
 @dataclass(frozen=True)

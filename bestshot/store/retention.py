@@ -13,7 +13,7 @@ from bestshot.store.database import FILE
 
 _OLDEST = """SELECT id, stored_at, (SELECT total(bytes) FROM images WHERE shot_id = shots.id) FROM shots
     WHERE (event = 'final' OR source_key IN (SELECT value FROM json_each(:abandoned)))
-        AND NOT EXISTS (SELECT 1 FROM marks WHERE shot_id = shots.id)
+        AND NOT EXISTS (SELECT 1 FROM marks WHERE shot_id = shots.id AND (best != '[]' OR worst != '[]'))
         AND NOT EXISTS (
             SELECT 1 FROM outbox INDEXED BY outbox_by_shot
             WHERE shot_id = shots.id AND rejected IS NULL AND receiver IN (SELECT value FROM json_each(:receivers))

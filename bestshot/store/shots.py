@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from bestshot.store.database import Database
+from bestshot.store.decisions import Decision, Decisions
 from bestshot.store.images import Images
 from bestshot.store.outbox import Outbox
 from bestshot.store.people import People
@@ -18,11 +19,14 @@ _UPSERT = """INSERT INTO shots VALUES (NULL, :id, :key, :source, :event, :revisi
 
 
 class Shots:
-    def __init__(self, database: Database, images: Images, outbox: Outbox, people: People) -> None:
+    def __init__(
+        self, database: Database, images: Images, outbox: Outbox, people: People, decisions: Decisions
+    ) -> None:
         self._database, self._images, self._outbox, self._people = database, images, outbox, people
+        self._decisions = decisions
 
-    def add(self, key: str, shot: EncodedShot) -> None:
-        """Store a shot whose images are written, with its person and its events."""
+    def add(self, key: str, shot: EncodedShot, decision: Decision | None = None) -> None:
+        """Store a shot whose images are written, with its person and its events. `decision` is its forerunner's."""
         record, detail = shot.record, shot.detail
         with self._database.transaction():
             self._database.rows(
@@ -32,8 +36,11 @@ class Shots:
             )
             for path in shot.images:
                 self._database.rows("UPDATE images SET shot_id = ? WHERE path = ?", [record["id"], path])
+            if decision:
+                self._decisions.put(record["id"], decision)
             if shot.identity:
                 record["person"] = self._people.add(record, *shot.identity)
+            if decision or "person" in record:
                 self.amend(record)
             self._outbox.post(record)
 
@@ -46,7 +53,8 @@ class Shots:
         return shots
 
     def amend(self, record: Record) -> None:
-        """Change its person or its name, with no event."""
+        """Change its person or its name, with no event. What was decided by hand comes first."""
+        self._decisions.apply(record)
         self._database.rows("UPDATE shots SET record = ? WHERE id = ?", [json.dumps(record), record["id"]])
 
     def ids(self, key: str | None = None, final: bool = True) -> list[str]:
@@ -78,6 +86,17 @@ class Shots:
         ):
             return StoredShot(json.loads(record), json.loads(detail), local_time)
         return None
+
+    def numbered(self, numbers: Sequence[int]) -> list[StoredShot]:
+        """Those with these values of `seq`, in that order."""
+        rows = self._database.rows_for("SELECT seq, record, detail, local_time FROM shots WHERE seq IN ({})", numbers)
+        found = {seq: StoredShot(json.loads(record), json.loads(detail), local) for seq, record, detail, local in rows}
+        return [found[number] for number in numbers if number in found]
+
+    def origin(self, shot_id: str) -> tuple[str, float]:
+        """Its source's key, and when it was last stored."""
+        rows = self._database.rows("SELECT source_key, stored_at FROM shots WHERE id = ?", [shot_id])
+        return (rows[0][0], rows[0][1]) if rows else ("", 0)
 
     def records(self) -> Iterator[Record]:
         """In the order in which they were first stored."""

@@ -35,6 +35,20 @@ class Sources:
         """Those that were read at an earlier format, and whose files have not been seen since."""
         return self._where("location IS NULL AND status IS NULL")
 
+    def named(self, name: str) -> StoredSource | None:
+        """The latest of that name."""
+        return next(iter(self._where("name = ? ORDER BY rowid DESC LIMIT 1", name)), None)
+
+    def names(self) -> list[str]:
+        return [row[0] for row in self._database.rows("SELECT DISTINCT name FROM sources ORDER BY name")]
+
+    def heard_at(self, key: str) -> float | None:
+        """When a camera's run last wrote its status. None for files."""
+        found: float | None = self._database.value(
+            "SELECT json_extract(status, '$.at') FROM sources WHERE key = ?", [key]
+        )
+        return found
+
     def is_named(self, name: str) -> bool:
         return bool(self._database.value("SELECT 1 FROM sources WHERE name = ? LIMIT 1", [name]))
 
@@ -74,7 +88,7 @@ class Sources:
 
     def states(self) -> list[SourceState]:
         """One for each name, in their order."""
-        counts = dict(map(tuple, self._database.rows("SELECT source, count(*) FROM shots GROUP BY source")))
+        counts = dict(map(tuple, self._database.rows("SELECT source, count(*) FROM visits GROUP BY source")))
         states = {}
         for name, written in self._database.rows("SELECT name, status FROM sources ORDER BY name"):
             status = json.loads(written or "{}")

@@ -8,8 +8,10 @@ from typing import Self
 
 from bestshot.config.site import Retention
 from bestshot.core.errors import OutputError
-from bestshot.store.browse import Filter, Page, browse
+from bestshot.store.backdrops import Backdrops
+from bestshot.store.browse import Browser
 from bestshot.store.database import Database
+from bestshot.store.decisions import Decisions
 from bestshot.store.footprints import Footprints
 from bestshot.store.images import Images
 from bestshot.store.labels import Labels
@@ -41,7 +43,9 @@ class Store:
         self.sources, self.images, self.labels = Sources(database), Images(database), Labels(database)
         self.outbox, self.people = Outbox(database, receivers or {}), People(database)
         self.parts, self.footprints = Parts(database), Footprints(database)
-        self.shots = Shots(database, self.images, self.outbox, self.people)
+        self.decisions, self.backdrops = Decisions(database), Backdrops(database)
+        self.shots = Shots(database, self.images, self.outbox, self.people, self.decisions)
+        self.browse = Browser(database, self.shots)
         self.transaction, self.failures = database.transaction, database.failures
 
     def __enter__(self) -> Self:
@@ -65,9 +69,6 @@ class Store:
         finally:
             lock.release()
 
-    def browse(self, wanted: Filter) -> Page:
-        return browse(self._database, wanted)
-
     def erase_log(self) -> None:
         self._database.erase_log()
 
@@ -81,7 +82,7 @@ class Store:
         except OutputError:  # most likely, the disk is full
             Expiry(self._database.rows, retention, self.outbox.receivers, ()).remove_images(self.folder)
             self._expire(retention, expired)
-        if expired.shots:
+        if (retention.days and self.backdrops.expire(retention.days)) or expired.shots:
             self._database.erase_log()
         return expired
 

@@ -17,7 +17,7 @@ from bestshot.core.errors import SourceError
 from bestshot.core.pixels import as_grey
 from bestshot.core.progress import progress
 from bestshot.detection.stills import cropped_face, largest_face
-from bestshot.evaluation.dataset import read_tracks
+from bestshot.evaluation.dataset import read_tracks, unpacked
 from bestshot.evaluation.identities import identity_images
 from bestshot.identity.recogniser import Recogniser
 from bestshot.pipeline.drive import drive_recording
@@ -65,9 +65,10 @@ class Collector:
         return replace(FaceSet.stack(self._rows), pairs=pairs)
 
     def tracks(self, dataset: Path) -> FaceSet:
-        for track in progress(read_tracks(dataset), "faces", "track"):
-            for path, grade in zip(track.images, track.grades, strict=True):
-                self._add_file(path, True, track.name, track.name, utility=grade / 2)
+        with unpacked(dataset) as folder:
+            for track in progress(read_tracks(folder), "faces", "track"):
+                for path, grade in zip(track.images, track.grades, strict=True):
+                    self._add_file(path, True, track.name, track.name, utility=grade / 2)
         # Between tracks, only a best frame against a worst one is taken to be known.
         return self._with_order(replace(self._stack(dataset), least_gap=np.array([0.25, 0.75])), dataset)
 

@@ -4,7 +4,7 @@ import copy
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -28,6 +28,9 @@ _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "image2"}
 _PROGRESSIVE = (0, 1)
 """FFmpeg's field orders in which a packet is a frame: unknown, and progressive."""
 _LONGEST_GOP = 3000
+_RUN_UP = 45
+"""Seconds before a wanted time from which a key frame is sure to come."""
+_REORDERING = 8
 _UNFINISHED = 2
 """The packets at a file's end that may change as it grows."""
 
@@ -48,7 +51,7 @@ class Survey(NamedTuple):
 
 
 class VideoFile:
-    """An open video, for one call of `frames`, `survey`, `facts` or `begins_with`."""
+    """An open video, for one call of `frames`, `packets`, `survey`, `facts` or `begins_with`."""
 
     def __init__(
         self,
@@ -103,6 +106,19 @@ class VideoFile:
         return time if time.tzinfo and time.year > 1980 else None  # devices with no clock write an epoch's start
 
     @property
+    def stream(self) -> av.VideoStream:
+        return self._stream
+
+    @property
+    def interval(self) -> float:
+        """The usual seconds between frames."""
+        return self._timeline.interval
+
+    @property
+    def has_timestamps(self) -> bool:
+        return not self._raw
+
+    @property
     def own_time(self) -> float:
         """The latest frame's by the file's timestamps, which is where a player finds it."""
         return self._timeline.latest or 0.0
@@ -143,6 +159,31 @@ class VideoFile:
             if count == checksum.packets:
                 return crc == checksum.crc
         return False
+
+    def leap_towards(self, time: float, duration: float) -> None:
+        """Skip most of what lies before that time, if the header agrees with the `duration` that a survey found.
+
+        Otherwise its clock may start anew somewhere, and only reading finds the place. Frames lose their numbers.
+        """
+        stated, tick = (self._container.duration or 0) / av.time_base, self._stream.time_base
+        if self._origin is not None and tick and time > 2 * _RUN_UP and abs(stated - duration) < 2:
+            with suppress(av.FFmpegError):
+                self._container.seek(int((self._origin + time - _RUN_UP) / tick), stream=self._stream)
+                self._timeline.latest = 0.0
+
+    def packets(self, since: float, until: float) -> Iterator[tuple[Packet, float]]:
+        """Those that it takes to show that stretch, each with about its time."""
+        held, begun = deque[tuple[Packet, float]](maxlen=_LONGEST_GOP), False
+        for packet in self._packets:
+            time = self._timeline.time_of(self._seconds(stamp_of(packet)))
+            if time > until + _REORDERING * self._timeline.interval * self._stream.cctx.has_b_frames:
+                break
+            if not begun and time <= since and self._decoder.is_entry(packet):
+                held.clear()
+            held.append((packet, time))
+            begun = begun or time >= since
+            while begun and held:
+                yield held.popleft()
 
     def frames(self, since: float = 0) -> Iterator[TimedFrame]:
         """Decoding begins at the last key frame before `since`."""

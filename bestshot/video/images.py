@@ -1,5 +1,6 @@
 """Reading still images as people have them."""
 
+import io
 import os
 import warnings
 from collections.abc import Iterable
@@ -30,10 +31,14 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
-def read_image(path: Path) -> Image:
-    """Upright 8-bit pixels: grey if the file is, otherwise BGR. What is transparent becomes white."""
+def read_image(path: Path, content: bytes | None = None) -> Image:
+    """Upright 8-bit pixels: grey if the file is, otherwise BGR. What is transparent becomes white.
+
+    With its `content`, the path only names it.
+    """
+    file = path if content is None else io.BytesIO(content)
     try:
-        with warnings.catch_warnings(action="ignore"), Pillow.open(path, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Pillow.open(file, formats=_FORMATS) as image:
             if image.width * image.height > limits.IMAGE_PIXELS:
                 raise Pillow.DecompressionBombError
             ImageOps.exif_transpose(image, in_place=True)

@@ -12,69 +12,122 @@ function askName() {
     el("div", { class: "row" }, name, el("button", { class: "primary" }, "Start")));
 }
 
-const exportTracks = attempt(async () => {
-  const href = URL.createObjectURL(await (await request("tracks.zip")).blob());
-  el("a", { href, download: "tracks.zip" }).click();
-});
+function labellingToolbar(progressLine, ...links) {
+  const report = el("p", { class: "muted report", role: "status" });
+  const exportTracks = slowButton("Export data set", "Packing…", async () => {
+    const response = await request("tracks.zip");
+    save(URL.createObjectURL(await response.blob()), "tracks.zip");
+    report.textContent = `Exported ${response.headers.get("X-Report")}. The zip's tracks.csv lists each.`;
+  }, { onmousedown: keepFocus });
+  const leave = () => {
+    delete sessionStorage.labeller;
+    history.replaceState(null, "", "#label");
+    route();
+  };
+  return el("div", { class: "toolbar" },
+    el("div", { class: "title" }, el("h1", {}, `Labelling as ${sessionStorage.labeller}`), progressLine),
+    el("div", { class: "row" }, links, el("button", { onclick: leave }, "Change labeller"), exportTracks), report);
+}
 
-async function labelView(id, leaving) {
+// A clicked button must not take the focus, or Enter would press it again.
+const keepFocus = (event) => event.preventDefault();
+const fateOf = (track) => (track.rejected ? "rejected" : track.best.length && track.worst.length ? "done" : track.best.length || track.worst.length ? "half done" : "");
+
+async function labelView(first, leaving) {
   const labeller = sessionStorage.labeller;
   if (!labeller) return askName();
-  const progress = await get(`labels?${query({ labeller })}`);
-  if (!progress.tracks) return notice("No frames to label", "Run with ", el("code", {}, "--keep-frames 8"), " to keep frames of each track.");
-  const toolbar = el("div", { class: "toolbar" },
-    el("div", { class: "title" }, el("h1", {}, `Labelling as ${labeller}`),
-      el("p", { class: "muted" }, `${progress.done.toLocaleString()} of ${counted(progress.tracks, "track")} done`)),
-    el("div", { class: "row" },
-      el("button", { onclick: () => { delete sessionStorage.labeller; history.replaceState(null, "", "#label"); route(); } }, "Change labeller"),
-      el("button", { onclick: exportTracks }, "Export data set")));
-  id ||= progress.next;
-  if (!id) return [toolbar, notice("All tracks are labelled", "Export the data set for ", el("code", {}, "bestshot eval"), " and ", el("code", {}, "bestshot train"), ".")];
-  history.replaceState(null, "", `#label/${encodeURIComponent(id)}`);
+  const [progressLine, body, grid, fate] = [muted(), el("div"), el("div", { class: "grid frames" }), el("strong", { class: "fate" })];
+  const progressAfter = (after) => get(`labels?${query({ labeller, after })}`);
+  let track = null, current = 0;
 
-  const path = `labels/${encodeURIComponent(id)}`, track = await get(`${path}?${query({ labeller })}`);
-  let current = 0, saving = Promise.resolve();
-  const frames = track.frames.map(({ face }, index) =>
-    el("div", { class: "card", onclick: () => move(index - current) }, el("img", { src: imageUrl(face), alt: `Frame ${index + 1}` }), el("small")));
+  // Every key waits for the one before it, so it acts on the track that its typist expects, however slow the server is.
+  // After a failure that track may not be there, so the keys that were already typed are dropped.
+  let queue = Promise.resolve(), failures = 0;
+  function inTurn(action) {
+    const before = failures;
+    return (queue = queue.then(async () => {
+      if (failures !== before) return;
+      await action().then(() => warn(null), (error) => {
+        failures++;
+        warn(error.message);
+      });
+    }));
+  }
 
-  function draw() {
-    frames.forEach((node, index) => {
+  async function open(id) {
+    const [progress, found] = await Promise.all([progressAfter(), id && get(`labels/${encoded(id)}?${query({ labeller })}`)]);
+    [track, current] = [found || null, 0];
+    if (!leaving.aborted) history.replaceState(null, "", link("label", id ?? ""));
+    progressLine.textContent = `${progress.done.toLocaleString()} of ${counted(progress.tracks, "track")} done`;
+    grid.replaceChildren(...(track?.frames ?? []).map(({ face }, index) =>
+      el("div", { class: "card", onclick: () => inTurn(async () => move(index - current)) }, el("img", { src: imageUrl(face), alt: `Frame ${index + 1}` }), el("small"))));
+    body.replaceChildren(track ? work : progress.tracks
+      ? notice("All tracks are labelled", "Export the data set for ", code("bestshot eval"), " and ", code("bestshot train"), ".")
+      : notice("No frames to label", "Run with ", code("--keep-frames 8"), " to keep frames of each track."));
+    move(0);
+  }
+  function move(step) {
+    if (!track?.frames.length) return;
+    current = (current + step + track.frames.length) % track.frames.length;
+    [...grid.children].forEach((node, index) => {
       const label = ["best", "worst"].find((kind) => track[kind].includes(track.frames[index].frame)) ?? "";
       node.className = `card ${label} ${index === current ? "current" : ""}`;
       node.lastChild.textContent = label || "\u00a0";
     });
+    grid.classList.toggle("rejected", track.rejected);
+    fate.textContent = track.rejected ? "You rejected this track. Mark a frame to take that back." : "";
+    grid.children[current].scrollIntoView({ block: "nearest" });
   }
-  function move(step) {
-    current = (current + step + frames.length) % frames.length;
-    draw();
+  // A mark shows only once it is saved.
+  async function store(marks) {
+    await request(`labels/${encoded(track.id)}`, "PUT", { labeller, ...marks });
+    Object.assign(track, marks);
+    move(0);
   }
-  // Saves go one after another, and a mark shows only once it is saved.
-  const inTurn = (action) => (saving = saving.then(attempt(action)));
-  function mark(kind) {
-    const { frame } = track.frames[current];
-    inTurn(async () => {
-      const marks = { best: track.best.filter((other) => other !== frame), worst: track.worst.filter((other) => other !== frame) };
-      if (!track[kind].includes(frame)) marks[kind].push(frame);
-      await request(path, "PUT", { labeller, ...marks });
-      Object.assign(track, marks);
-      draw();
-    });
+  async function mark(kind) {
+    if (!track) return;
+    const { frame } = track.frames[current], without = (frames) => frames.filter((other) => other !== frame);
+    const marks = { best: without(track.best), worst: without(track.worst), rejected: false };
+    if (!track[kind].includes(frame)) marks[kind].push(frame);
+    await store(marks);
   }
-  const onward = () => inTurn(async () => {
-    const { next } = await get(`labels?${query({ labeller, after: id })}`);
-    location.hash = next ? `#label/${encodeURIComponent(next)}` : "#label";
-  });
-  const keys = { arrowleft: () => move(-1), arrowright: () => move(1), b: () => mark("best"), w: () => mark("worst"), enter: onward, backspace: () => history.back() };
+  const onward = async () => open((await progressAfter(track?.id)).next);
+  const keys = {
+    arrowleft: async () => move(-1),
+    arrowright: async () => move(1),
+    b: () => mark("best"),
+    w: () => mark("worst"),
+    x: async () => {
+      if (track) await store({ best: [], worst: [], rejected: true }).then(onward);
+    },
+    enter: onward,
+    backspace: async () => open((await progressAfter(track?.id)).previous ?? track?.id),
+  };
   addEventListener("keydown", (event) => {
-    const action = keys[event.key.toLowerCase()];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey || (event.key === "Enter" && event.target.matches(":focus-visible:is(a, button)"))) return;
+    const key = event.key.toLowerCase(), onControl = event.target.closest("main :is(a, button)");
+    if (!Object.hasOwn(keys, key) || event.ctrlKey || event.metaKey || event.altKey || (key === "enter" && onControl)) return;
     event.preventDefault();
-    action();
+    inTurn(keys[key]);
   }, { signal: leaving });
-  const button = (title, key, action, style) => el("button", { class: style, onclick: action }, title, el("kbd", {}, key));
-  draw();
-  return [toolbar, panel("Mark the best and the worst frame for recognising this person. Mark several only if they are equal.",
-    el("div", { class: "grid frames" }, frames),
-    el("div", { class: "row actions" }, button("Move", "← →", keys.arrowright), button("Best", "B", keys.b), button("Worst", "W", keys.w),
-      button("Back", "⌫", keys.backspace), button("Next track", "Enter", onward, "primary")))];
+
+  const button = (title, hint, key, style) => el("button", { class: style, onmousedown: keepFocus, onclick: () => inTurn(keys[key]) }, title, el("kbd", {}, hint));
+  const work = panel("Mark the best and the worst frame for recognising this person. Mark several only if they are equal.", fate, grid,
+    el("div", { class: "row actions" }, button("Move", "← →", "arrowright"), button("Best", "B", "b"), button("Worst", "W", "w"),
+      button("Reject", "X", "x"), button("Previous", "⌫", "backspace"), button("Next track", "Enter", "enter", "primary")));
+  await inTurn(async () => open(first || (await progressAfter()).next));
+  return [labellingToolbar(progressLine, el("a", { class: "button", href: "#tracks" }, "All tracks")), body];
+}
+
+async function tracksView() {
+  const labeller = sessionStorage.labeller, grid = el("div", { class: "grid" });
+  if (!labeller) return askName();
+  async function refresh() {
+    const page = await paged("tracks", { labeller });
+    grid.replaceChildren(...page.tracks.map((track) => el("a", { class: "card", href: link("label", track.id) },
+      el("img", { src: imageUrl(track.frames[track.frames.length >> 1].face), alt: "A track", loading: "lazy" }), el("strong", {}, fateOf(track) || "to do"))));
+    pager.show(page.total, "track");
+  }
+  const pager = makePager(refresh);
+  await refresh();
+  return [labellingToolbar(pager.total, el("a", { class: "button", href: "#label" }, "Go on labelling")), grid, pager.buttons];
 }

@@ -1,9 +1,7 @@
 // One shot, and why it won.
 
-const panel = (title, ...children) => el("section", { class: "panel" }, el("h2", {}, title), children);
-
 function sceneWithBox(shot) {
-  if (!shot.scene) return el("p", { class: "muted" }, "The scene was not kept.");
+  if (!shot.scene) return muted("The scene was not kept.");
   const [x, y, width, height] = shot.box;
   return svg("svg", { class: "scene", viewBox: `0 0 ${shot.size.join(" ")}`, role: "img", "aria-label": "The scene" },
     svg("image", { href: imageUrl(shot.scene), width: shot.size[0], height: shot.size[1] }),
@@ -46,30 +44,50 @@ function reasons({ yaw, pitch, roll, sharpness, light, occlusion, occluded }) {
     Leaning: angle(roll, "left", "right"),
     Hidden: occluded.length ? `${occlusion.toFixed(0)}%: ${occluded.join(", ")}` : "Nothing",
   };
-  return el("dl", {}, Object.entries(rows).flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+  return facts(rows);
 }
 
 const strip = (title, pictures) => pictures?.length > 0 && panel(title, el("div", { class: "strip" }, pictures.map((picture) =>
   el("div", { class: "card" }, el("img", { src: imageUrl(picture.face), alt: `Frame ${picture.frame}` }),
     badge(picture.quality), el("small", {}, elapsed(picture.time))))));
 
-async function shotView(id) {
-  const path = `shots/${encodeURIComponent(id)}`, shot = await get(path);
-  const download = (kind, title) => shot[kind] && el("a", { class: "button", href: imageUrl(shot[kind]), download: `${id}-${kind}.jpg` }, title);
+function personLine({ person, who, matched_by: by }) {
+  const maker = by.name ?? by.person, how = maker === "machine" ? " (a machine's match)" : "";
+  return who && [" · ", person ? el("a", { href: link("person", person) }, who) : who, how];
+}
+
+async function shotView(id, leaving) {
+  const path = `shots/${encoded(id)}`;
+  let shot = await get(path);
+  const [title, downloads, face, scene, track] = [el("div", { class: "title" }), el("div", { class: "row" }), el("div"), el("div"), el("div")];
   const remove = attempt(async () => {
     if (!confirm("Delete this shot for good, with its images, kept frames, labels and pending deliveries?")) return;
     await request(path, "DELETE");
-    location.hash = "#shots";
+    tick([id], false);
+    location.hash = sessionStorage.gallery ?? "#shots";
   });
-  const seen = `${shot.source} · in view for ${(shot.last_seen - shot.first_seen).toFixed(1)}\u00a0s`;
+
+  function draw() {
+    const download = (kind) => shot[kind] ? el("a", { class: "button", href: imageUrl(shot[kind]), download: `${shot.file_name}_${kind}.jpg` }, `Download ${kind}`) : "";
+    const seen = shot.in_view ? "still in view" : `seen for ${(shot.last_seen - shot.first_seen).toFixed(1)}\u00a0s`;
+    const corrected = shot.clock_offset && `clock corrected by ${shot.clock_offset}\u00a0s`;
+    const about = [shot.source, shot.timezone, corrected, seen].filter(Boolean).join(" · ");
+    title.replaceChildren(el("h1", {}, badge(shot.quality), when(shot)), muted(about, ...(personLine(shot) || [])));
+    downloads.replaceChildren(download("face"), download("scene"));
+    face.replaceChildren(panel("Best shot", ...faceWithRegions(shot), reasons(shot.attributes)));
+    scene.replaceChildren(panel("Scene", sceneWithBox(shot)));
+    track.replaceChildren(panel("Quality over the track", qualityPlot(shot)), strip("Runners-up", shot.runners_up) || "", strip("Kept frames", shot.kept) || "");
+  }
+
+  draw();
+  keepFresh(async () => {
+    const before = shot;
+    if (shot.event !== "final") shot = await get(path);
+    if (shot.revision !== before.revision || shot.in_view !== before.in_view) draw();
+  }, leaving);
   return [
-    el("div", { class: "toolbar" },
-      el("div", { class: "title" }, el("h1", {}, badge(shot.quality), when(shot)), el("p", { class: "muted" }, seen)),
-      el("div", { class: "row" }, download("face", "Download face"), download("scene", "Download scene"),
-        el("button", { class: "danger", onclick: remove }, "Delete"))),
-    el("div", { class: "columns" },
-      el("div", {}, panel("Best shot", ...faceWithRegions(shot), reasons(shot.attributes))),
-      el("div", {}, panel("Scene", sceneWithBox(shot)), panel("Quality over the track", qualityPlot(shot)),
-        strip("Runners-up", shot.runners_up), strip("Kept frames", shot.kept))),
+    el("div", { class: "toolbar" }, title, el("div", { class: "row" }, downloads, caseButton("Export as a case", () => ({ ids: [id] })),
+      el("button", { class: "danger", onclick: remove }, "Delete"))),
+    el("div", { class: "columns" }, face, el("div", {}, scene, videoPanel(shot, leaving), track)),
   ];
 }

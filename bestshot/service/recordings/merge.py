@@ -113,6 +113,7 @@ class Merger:
 
     def _revise(self, change: Change, footprint: StoredFootprint, visit: Earlier, old: StoredShot) -> Record | None:
         store, shot, key = self._store, change.ended.shot, self._source.key
+        decision = store.decisions.of(visit.id)
         marks = _carried(store.labels.of(visit.id), old, shot) if shot else None
         better = shot and (_within(visit.chosen, change.reach) or shot.record["quality"] > old.record["quality"])
         if not (shot and better and marks is not None):
@@ -141,7 +142,7 @@ class Merger:
                 store.shots.amend(kept | {"first_seen": record["first_seen"], "last_seen": record["last_seen"]})
             return None
         record["revision"] = old.record["revision"] + 1
-        store.shots.add(key, shot)
+        store.shots.add(key, shot, decision)
         for labeller, mark in marks.items():
             store.labels.save(visit.id, labeller, mark)
         return record

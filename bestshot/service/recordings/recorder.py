@@ -15,10 +15,10 @@ from bestshot.config.settings import Settings
 from bestshot.core.errors import OutputError, SourceError
 from bestshot.service.jobs import Runner, WorkerLost
 from bestshot.service.outcome import Outcome, described
-from bestshot.service.people import StoredFaces
 from bestshot.service.recordings.catalogue import Catalogue, location_of
 from bestshot.service.recordings.holdings import Holdings
 from bestshot.service.recordings.update import Update
+from bestshot.store.faces import StoredFaces
 from bestshot.store.records import Record, StoredSource
 from bestshot.store.store import Store
 from bestshot.video.recording import Recording

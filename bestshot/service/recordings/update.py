@@ -24,10 +24,10 @@ from bestshot.export.tracks import write_mot, write_video
 from bestshot.pipeline.zones import blanked
 from bestshot.service.jobs import Begun, Ended, Job, Message, Progress, Reading, Restarted, Runner, Tracks
 from bestshot.service.outcome import Outcome, described, difference
-from bestshot.service.people import StoredFaces
 from bestshot.service.recordings.holdings import Holdings
 from bestshot.service.recordings.joins import Earlier, EarlierVisits, Joins
 from bestshot.service.recordings.merge import Change, Merger
+from bestshot.store.faces import StoredFaces
 from bestshot.store.images import TRACK_FILES
 from bestshot.store.records import Record, Report, StoredSource
 from bestshot.store.store import Store

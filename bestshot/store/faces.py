@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bestshot.config.settings import Settings
-from bestshot.core.arrays import Array
+from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SourceError
 from bestshot.core.pixels import as_grey, decoded
 from bestshot.core.progress import progress
+from bestshot.detection.stills import faces_in
 from bestshot.pipeline.models import load_models, threshold_for
-from bestshot.store.records import EncodedShot, Record, StoredShot
+from bestshot.store.records import EncodedShot, StoredShot
 from bestshot.store.store import Store
 from bestshot.video.images import read_image
 
@@ -21,7 +22,7 @@ _BATCH = 32
 
 @dataclass(frozen=True)
 class Likeness:
-    record: Record
+    shot: StoredShot
     similarity: float
     match: bool
 
@@ -34,6 +35,17 @@ class StoredFaces:
         self._models, self._threshold = load_models(settings), threshold_for(settings)
         self._weights = self._models.recogniser.weights
         self.problems: list[str] = []
+        self._remembered: dict[str, Array] = {}
+        """By shot, in memory alone."""
+
+    def regroup(self) -> None:
+        """Afresh. The visits whose person was decided by hand go first, so that others can join them."""
+        store = self._store
+        shot_ids = sorted(store.shots.ids(), key=lambda shot_id: store.decisions.of(shot_id) is None)
+        for page in store.people.vectors(self._weights):  # they hold more of each track than its crop does
+            self._remembered |= zip(page.shot_ids, page.vectors, strict=True)
+        store.people.ungroup(self._weights)
+        self.identify(shot_ids)
 
     def identify(self, shot_ids: Sequence[str]) -> None:
         """Give each shot its person and its name, as far as the settings ask. Those that have a person keep it."""
@@ -70,25 +82,39 @@ class StoredFaces:
         for _, vector in self._embedded([shot.record["id"]]):
             shot.identity = vector, self._threshold
 
+    def query(self, image: Image, name: str) -> tuple[Array, str | None]:
+        """The embedding of a photo's largest face; and if it has several, words that say which that is."""
+        faces = faces_in(self._models.finder, image)
+        if not len(faces):
+            raise SourceError(f"{name}: no face found")
+        x, y, width, height = faces.box_xywh[0]
+        which = f"{name}: {len(faces)} faces; took the largest, {width:.0f}×{height:.0f} px at x {x:.0f}, y {y:.0f}"
+        return self._models.recogniser.embed(image, faces.landmarks_xy[0]), which if len(faces) > 1 else None
+
     def search(self, queries: Array, top: int) -> list[list[Likeness]]:
         """For each row of `queries`, the most alike visits. Nothing is stored."""
         shot_ids, similarities = [], [np.empty((0, len(queries)), np.float32)]
+        in_view = set(self._store.shots.ids(final=False))
         for page in self._store.people.vectors(self._weights):
             shot_ids += page.shot_ids
             similarities.append(page.vectors @ queries.T)
         for shot_id, vector in self._embedded(progress(self._store.people.lacking(self._weights), "faces", "shot")):
             shot_ids.append(shot_id)
+            if shot_id not in in_view:  # whose crop may yet change
+                self._remembered[shot_id] = vector
             similarities.append(vector[None] @ queries.T)
         threshold, found = self._threshold.among(len(shot_ids)), []
         for column in np.concatenate(similarities).T:
             shots = ((self._store.shots.get(shot_ids[row]), float(column[row])) for row in np.argsort(-column)[:top])
-            found.append([Likeness(shot.record, cosine, cosine >= threshold) for shot, cosine in shots if shot])
+            found.append([Likeness(shot, cosine, cosine >= threshold) for shot, cosine in shots if shot])
         return found
 
     def _embedded(self, shot_ids: Iterable[str]) -> Iterator[tuple[str, Array]]:
         for shot_id in shot_ids:
             if member := self._store.people.member(shot_id, self._weights):
                 yield shot_id, member.vector
+            elif shot_id in self._remembered:
+                yield shot_id, self._remembered[shot_id]
             elif shot := self._store.shots.get(shot_id):
                 try:
                     yield shot_id, self._embed(shot)
