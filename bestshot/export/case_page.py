@@ -105,7 +105,7 @@ def _facts(entry: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Face", f"x, y, width and height {box}, in the frame at {entry['size'][0]}×{entry['size'][1]}{turn}"
     if clip:
         why = "to black out excluded zones" if clip["blacked_out"] else "as its video does not fit in one MP4"
-        how = "copied without encoding" if clip["copied"] else f"encoded again, {why}"
+        how = "copied without encoding, from a key frame" if clip["copied"] else f"encoded again, {why}"
         files = ", ".join(f"{each['path']} from {each['since']:g} to {each['until']:g} s" for each in clip["from"])
         yield "Clip", f"{how}; the shot is at {clip['time']:.1f} s; it covers {files}"
     yield "Made by", f"bestshot {entry['version'] or 'of a version that was not recorded'}"

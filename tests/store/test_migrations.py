@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,11 @@ def test_records_labels_embeddings_and_images_are_unchanged(cli, old):
     assert cli("export", old, "--format", "tracks", "-o", "tracks").status == 0
     assert Path("tracks/labels.csv").read_text() == (FIRST / "labels.csv").read_text()
     assert contents(old) == before and rows(old, "PRAGMA user_version") == [(migrate.FORMAT,)]
+
+
+def test_its_shots_can_be_filtered_and_packed(cli, old):
+    assert cli("export", old, "-o", "case.zip", "--min-quality", 1).status == 0
+    assert sum(name.startswith("clips/") for name in zipfile.ZipFile("case.zip").namelist()) == 4
 
 
 def test_its_sources_are_not_read_again_and_its_waiting_events_go_out(cli, old):

@@ -17,14 +17,14 @@ function videoPanel(shot, leaving) {
   const path = `shots/${encoded(shot.id)}`, body = el("div", {}, muted("Looking for its file…"));
 
   function player({ seconds, time }) {
-    const video = el("video", { controls: true, autoplay: true, playsinline: true, hidden: true });
+    const video = el("video", { controls: true, autoplay: true, playsinline: true, hidden: true,
+      onloadedmetadata: () => video.scrollIntoView({ block: "nearest" }) });
     const toShot = el("button", { hidden: true, onclick: () => {
       video.pause();
       video.currentTime = time + 0.001;
     } }, "Go to the shot");
     const play = el("button", { class: "primary", onclick: () => {
       [play.hidden, video.hidden, toShot.hidden, video.muted] = [true, false, false, true];
-      video.scrollIntoView({ block: "nearest" });
       feed(video, `${path}/clip.mp4`, seconds, leaving).catch((error) => leaving.aborted || warn(`The clip cannot be played. ${error.message}`));
     } }, "Play the visit");
     return [video, el("div", { class: "row" }, play, toShot)];
