@@ -92,12 +92,17 @@ def folds(rated: Rated, seed: int) -> list[tuple[Array, Array]]:
 
 
 def cross_validate(rated: Rated, chosen: list[Method], rounds: int, seed: int) -> list[Result]:
-    splits = [(number, *split) for number in range(rounds) for split in folds(rated, seed + number)]
+    return held_out(rated, chosen, [folds(rated, seed + number) for number in range(rounds)], seed)
+
+
+def held_out(rated: Rated, chosen: list[Method], rounds: list[list[tuple[Array, Array]]], seed: int) -> list[Result]:
+    """Each round's test rows cover every image once."""
+    splits = [(number, *split) for number, each in enumerate(rounds) for split in each]
     tasks = (
         delayed(_fit_and_predict)(rated, training, [block[test] for block in rated.blocks], chosen, seed + index)
         for index, (_, training, test) in enumerate(splits)
     )
-    predicted, used = np.empty((len(chosen), rounds, len(rated.scores))), np.zeros(len(chosen))
+    predicted, used = np.empty((len(chosen), len(rounds), len(rated.scores))), np.zeros(len(chosen))
     outcomes = progress(Parallel(-1, return_as="generator")(tasks), "folds", "fold", len(splits))
     for (number, _, test), (predictions, features) in zip(splits, outcomes, strict=True):
         predicted[:, number, test] = predictions

@@ -95,14 +95,20 @@ def fit(ratings: Path, output: Path, fitness: str | None, **options: Any) -> int
 
     from bestshot.aesthetics.fitting import fit_scorer
 
-    scorer, history = fit_scorer(rated, extractors, options["region"], fitness, options["seed"])
+    scorer, contest = fit_scorer(rated, extractors, options["region"], fitness, options["seed"])
     scorer.save(output)
-    loss = f"{scorer.fitness} loss {history[0]:.4f} to {history[-1]:.4f}"
     kept = f"{sum(map(bool, scorer.weights)):,} of {len(scorer.weights):,} features"
-    say(
-        f"Fitted {len(rated.scores):,} ratings with {kept}; {loss}",
-        err=False,
-    )
+    say(f"Fitted {len(rated.scores):,} ratings with {kept}", err=False)
+    if contest:
+        figures = (
+            f"{contest.measure} {contest.svm:.3f} for the SVM, and {contest.genetic:.3f} for the genetic algorithm"
+        )
+        say(
+            f"Kept the {'genetic algorithm' if contest.genetic_wins else 'SVM'}. On held-out ratings: {figures}",
+            err=False,
+        )
+    else:
+        say("Kept the SVM, as too few ratings of one class could be held out to compare the two methods", err=False)
     say(f"Wrote {output}. Use it with: bestshot run --rank-by {output} SOURCE", err=False)
     return status
 

@@ -9,11 +9,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from tqdm import tqdm
-
 from bestshot.camera.tls import Trust
 from bestshot.config.site import Site
 from bestshot.core.errors import OutputError
+from bestshot.core.progress import share_done
 from bestshot.delivery.sender import Receiver, Sender
 from bestshot.inference.runtime import usable_cores
 from bestshot.pipeline.models import load_models
@@ -140,7 +139,7 @@ def _receivers(site: Site, cameras: list[str], lasting: bool) -> list[Receiver]:
 def _supervise(
     queue: FileQueue, recorder: CameraRecorder, sources: Sources, files: Files | None, site: Site, result: RunResult
 ) -> None:
-    stop, shape = recorder.stop, "{l_bar}{bar}| {remaining} left"
+    stop = recorder.stop
     with queue, ThreadPoolExecutor(len(sources.cameras) + 1, "camera") as pool:
         try:
             running = {
@@ -149,7 +148,7 @@ def _supervise(
             }
             running |= {pool.submit(queue.watch, sources)} if files is None else queue.add(files.recordings)
             tidied, listed = time.monotonic(), list(queue.outcomes) if files else []
-            with tqdm(total=len(listed), disable=None if listed else True, leave=False, bar_format=shape) as bar:
+            with share_done(len(listed)) as bar:
                 while running:
                     if time.monotonic() - tidied > _RETENTION_INTERVAL:
                         tidied = time.monotonic()

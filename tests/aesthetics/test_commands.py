@@ -1,12 +1,15 @@
 import json
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import onnx
 import pytest
+from joblib import parallel_config
 
 from bestshot import SettingsError
+from bestshot.aesthetics import genetic
 from bestshot.aesthetics.extractors import ROLES, Extractor, Recorded
 from bestshot.training import degrade
 from examples import demo
@@ -47,7 +50,7 @@ def backbones():
 
 @pytest.mark.usefixtures("backbones")
 def test_a_taste_is_learnt_and_changes_the_chosen_frames(cli, clip, rated, tmp_path):
-    assert cli("aesthetics", "fit", rated, "-o", tmp_path / "taste.json").status == 0
+    assert "On held-out ratings: SROCC 0.9" in cli("aesthetics", "fit", rated, "-o", tmp_path / "taste.json").out
     assert [each["role"] for each in json.loads((tmp_path / "taste.json").read_text())["extractors"]] == list(ROLES)
     assert len(list((tmp_path / "cache").rglob("*.npy"))) > 100
     scores = cli(
@@ -58,6 +61,15 @@ def test_a_taste_is_learnt_and_changes_the_chosen_frames(cli, clip, rated, tmp_p
     usual = cli(*run, "-o", tmp_path / "usual").records
     tasted = cli(*run, "-o", tmp_path / "tasted", "--rank-by", tmp_path / "taste.json").records
     assert len(tasted) == 2 and tasted[0]["attributes"]["sharpness"] < usual[0]["attributes"]["sharpness"]
+
+
+@pytest.fixture(autouse=True)
+def few_generations(monkeypatch):
+    """`test_learning.py` runs them all. Other processes would not know of this."""
+    monkeypatch.setattr(genetic, "CLASSIFICATION", replace(genetic.CLASSIFICATION, generations=15))
+    monkeypatch.setattr(genetic, "REGRESSION", replace(genetic.REGRESSION, generations=15))
+    with parallel_config(backend="sequential"):
+        yield
 
 
 def test_evaluation(cli, rated, own_extractors, tmp_path):

@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from joblib import parallel_config
 
 from bestshot.aesthetics import fitness, protocol
-from bestshot.aesthetics.extractors import patches
+from bestshot.aesthetics.extractors import Recorded, patches
+from bestshot.aesthetics.fitting import fit_scorer
+from bestshot.aesthetics.genetic import Chromosome
 from bestshot.aesthetics.learning import Learner, classes
 from bestshot.aesthetics.ratings import Rated
 
@@ -70,3 +73,14 @@ def test_nothing_is_learnt_from_a_test_fold():
 @pytest.mark.parametrize(("shape", "count"), [((96, 96), 1), ((300, 400), 4), ((4000, 6000), 6), ((2, 5000), 3)])
 def test_patches(shape, count):
     assert [patch.shape for patch in patches(np.zeros(shape, np.uint8))] == [(227, 227)] * count
+
+
+def test_the_method_that_wins_on_held_out_ratings_is_kept(monkeypatch):
+    rng = np.random.default_rng(0)
+    features, extractors = rng.normal(size=(45, 60)), [Recorded.model_construct()]
+    rated, truth = Rated([features], features[:, 0], None), np.eye(60)[0]
+    for weights, kept in ((truth, "norm-in-norm"), (-truth, "svm")):
+        monkeypatch.setattr(Learner, "genetic", lambda *_, w=weights: (Chromosome(w != 0, w, 0.0), []))
+        with parallel_config(backend="threading"):
+            scorer, contest = fit_scorer(rated, extractors, "face", None, 0)
+        assert scorer.fitness == kept and abs(contest.genetic) == pytest.approx(1) and scorer.weights[0] > 0
