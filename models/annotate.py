@@ -32,9 +32,16 @@ class Annotated:
     """A confidence of 1 is a person's box, and 0 is one that they marked as invalid."""
 
 
-def load(work: Path) -> list[Annotated]:
-    rows = map(json.loads, (work / "faces.jsonl").read_text().splitlines())
+def load(work: Path, pattern: str = "faces.jsonl") -> list[Annotated]:
+    rows = (json.loads(line) for table in sorted(work.glob(pattern)) for line in table.read_text().splitlines())
     return [Annotated(name, Path(path), Detections(*columns)) for name, path, *columns in rows]
+
+
+def save(annotated: list[Annotated], table: Path) -> None:
+    with replacing(table) as temporary, temporary.open("w") as out:
+        for item in annotated:
+            columns = (item.faces.box_xywh, item.faces.confidence, item.faces.landmarks_xy)
+            print(json.dumps([item.set, str(item.path), *(column.round(2).tolist() for column in columns)]), file=out)
 
 
 def close_up(teacher: YuNet, image: Image, box_xywh: Array) -> Detections:
@@ -86,10 +93,7 @@ def main(folder: Path, work: Path) -> None:
     ):
         for path in progress(paths, name, "image"):
             annotated.append(Annotated(name, path, find(teacher, sets.read(path, colour=True), side)))
-    with replacing(work / "faces.jsonl") as temporary, temporary.open("w") as out:
-        for item in annotated:
-            columns = (item.faces.box_xywh, item.faces.confidence, item.faces.landmarks_xy)
-            print(json.dumps([item.set, str(item.path), *(column.round(2).tolist() for column in columns)]), file=out)
+    save(annotated, work / "faces.jsonl")
 
 
 if __name__ == "__main__":

@@ -156,3 +156,9 @@ def celebamask_parts(image: Path) -> dict[str, Array]:
     parts = np.asarray(open_image(_parts_path(image)))
     codes = {"face": (1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "glasses": (3,), "ears": (8, 9), "hair": (13,), "hat": (14,)}
     return {name: np.isin(parts, values) for name, values in codes.items()} | {"person": parts > 0}
+
+
+def cctv(sets: Path, held_out: bool) -> list[Path]:
+    """Neighbouring clips often come from one camera, so the first half trains, and the second only measures."""
+    clips = _images(sets / "cctv", "fi*.mp4")
+    return clips[len(clips) // 2 :] if held_out else clips[: len(clips) // 2]

@@ -16,7 +16,7 @@ _SEAMLESS = 2.0
 """Recorders give start times in whole seconds, so a smaller gap between segments is no gap."""
 
 
-class Earlier(NamedTuple):
+class Preceding(NamedTuple):
     """The parts that come before those of a layout, and are left out of it."""
 
     start: float
@@ -26,12 +26,12 @@ class Earlier(NamedTuple):
 class Layout:
     """It sets each part's `at`, `first_frame` and `start`. A part that comes late moves those after it."""
 
-    def __init__(self, parts: Iterable[Part], max_gap: float, earlier: Earlier | None = None) -> None:
+    def __init__(self, parts: Iterable[Part], max_gap: float, earlier: Preceding | None = None) -> None:
         self.parts, self._max_gap = _in_order(list(parts)), max_gap
         self.compared: list[Part] = []
         """Those whose `lags` have grown."""
         self.clashes: list[tuple[Part, Part]] = []
-        """Earlier and later parts that claim the same time, and do not show the same."""
+        """Preceding and later parts that claim the same time, and do not show the same."""
         self._shift: float | None = None
         """From the recorder's times to the user's `start`."""
         reach: Part | None = None

@@ -2,7 +2,6 @@
 
 import threading
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any
 
 from bestshot.config.addresses import Address
@@ -67,8 +66,10 @@ class Broker:
             self._client, self._answers, ending = self._new_client(), {}, "the connection broke"
             try:
                 self._client.connect(self._address.bare_host, self._address.port_number)
+                while not (fault := self._client.loop()):
+                    pass
                 # Mosquitto refuses a message past its message_size_limit with a code that MQTT does not allow there.
-                if self._client.loop_forever() == self._paho.MQTT_ERR_PROTOCOL:
+                if fault == self._paho.MQTT_ERR_PROTOCOL:
                     ending = "Packet too large"
             except OSError as error:
                 self._trouble = error.strerror or "no answer"
@@ -78,8 +79,8 @@ class Broker:
                 unanswered = [answer for answer in self._answers.values() if not answer.done()]
             for answer in unanswered:
                 answer.set_result(ending if len(unanswered) == 1 else "the connection broke")
-            with suppress(AttributeError):
-                self._client.socket().close()
+            if connection := self._client.socket():
+                connection.close()
             self._closed.wait(pause)
 
     def _new_client(self) -> Any:
@@ -92,6 +93,7 @@ class Broker:
         if self._status_topic:
             client.will_set(self._status_topic, "offline", retain=True)
         client.on_connect, client.on_publish, client.on_message = self._on_connect, self._on_publish, self._on_message
+        client.on_socket_register_write = lambda *_: None  # or each thread that publishes would write to the socket
         return client
 
     def _on_connect(self, client: Any, _data: Any, _flags: Any, reason: Any, properties: Any) -> None:

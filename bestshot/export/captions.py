@@ -3,7 +3,7 @@
 import json
 import re
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -39,6 +39,12 @@ def _offset(local_time: str) -> str:
     return f"UTC{local_time[19:]}".removesuffix("+00:00")
 
 
+@lru_cache(maxsize=1)
+def _short_names(names: tuple[str, ...]) -> dict[str, str]:
+    """The page asks every two seconds, and each file may be a source."""
+    return short_names(names)
+
+
 class Captions:
     """Those that depend on the rest of the store, as it is now."""
 
@@ -46,11 +52,11 @@ class Captions:
         self._store = store
 
     @cached_property
-    def _short_names(self) -> dict[str, str]:
-        return short_names(self._store.sources.names())
+    def _labels(self) -> dict[str, str]:
+        return _short_names(tuple(self._store.sources.names()))
 
     def source(self, name: str) -> str:
-        return self._short_names.get(name, name)
+        return self._labels.get(name, name)
 
     def settings(self, shot: StoredShot) -> dict[str, Any]:
         """Those that it was made with, as far as they differ from the defaults."""

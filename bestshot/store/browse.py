@@ -75,7 +75,7 @@ class Browser:
     def timeline(self, wanted: Filter) -> Timeline | None:
         """Over the filter's range, or as far as its visits reach. None if no visit is dated."""
         (condition, values), rows = wanted.sql(), self._database.rows
-        dated = f"FROM visits NOT INDEXED WHERE at IS NOT NULL AND {condition}"
+        dated = f"FROM visits INDEXED BY visits_by_time WHERE at IS NOT NULL AND {condition}"
         ((count, first, last),) = rows(
             f"SELECT count(*), min(began + utc_offset), max(ended + utc_offset) {dated}", values
         )

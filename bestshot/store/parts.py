@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import NamedTuple
 
-from bestshot.archive.layout import Earlier
+from bestshot.archive.layout import Preceding
 from bestshot.archive.part import File, Part, Stamp
 from bestshot.store.database import Database
 
@@ -86,7 +86,7 @@ class Parts:
         )
         return _part(rows[0]) if rows else None
 
-    def around(self, source_key: str, since: float, until: float) -> tuple[list[Part], Earlier | None]:
+    def around(self, source_key: str, since: float, until: float) -> tuple[list[Part], Preceding | None]:
         """Those that reach into that time, and what comes before them; or all, if some have no times."""
         rows, values = self._database.rows, [source_key, since]
         if rows("SELECT 1 FROM parts WHERE source_key = ? AND ended IS NULL LIMIT 1", [source_key]):
@@ -95,7 +95,7 @@ class Parts:
             "SELECT min(began), sum(frames) FROM parts WHERE source_key = ? AND ended < ?", values
         )
         near = rows("SELECT facts FROM parts WHERE source_key = ? AND ended >= ? AND began <= ?", [*values, until])
-        return [_part(row) for row in near], None if start is None else Earlier(start, frames)
+        return [_part(row) for row in near], None if start is None else Preceding(start, frames)
 
     def put(self, source_key: str, parts: Iterable[Part]) -> None:
         with self._database.transaction():

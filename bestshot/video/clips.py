@@ -12,7 +12,7 @@ import av
 from bestshot.core.arrays import Image
 from bestshot.video.file import VideoFile
 from bestshot.video.frame import Frame
-from bestshot.video.packets import stamp_of
+from bestshot.video.packets import timestamp_of
 
 _TICK = Fraction(1, 90_000)
 _FITS_MP4 = {"h264", "hevc", "mpeg4", "mpeg2video", "mpeg1video", "mjpeg", "vp9", "av1"}
@@ -62,7 +62,10 @@ def copy(excerpts: Sequence[Excerpt], file: BinaryIO) -> list[float]:
                         stream.cctx.codec_tag = "hvc1"  # Apple's players take no other
                 tick, began = float(video.stream.time_base or 0), None
                 for packet, time in video.packets(excerpt.since, excerpt.until):
-                    began, stamp = time if began is None else began, stamp_of(packet) if video.has_timestamps else None
+                    began, stamp = (
+                        time if began is None else began,
+                        timestamp_of(packet) if video.has_timestamps else None,
+                    )
                     if stamp is not None and (shift is None or not -_JUMP < stamp * tick + shift - end < _JUMP):
                         shift = end - stamp * tick
                     shown = end if stamp is None or shift is None else stamp * tick + shift

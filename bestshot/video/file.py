@@ -18,7 +18,7 @@ from bestshot.core.errors import SourceError
 from bestshot.video.damage import Damage
 from bestshot.video.decoder import Decoder, open_container, video_streams
 from bestshot.video.facts import StreamFacts
-from bestshot.video.packets import Packet, Packets, stamp_of
+from bestshot.video.packets import Packet, Packets, timestamp_of
 from bestshot.video.source import TimedFrame
 from bestshot.video.timeline import Timeline
 
@@ -138,7 +138,7 @@ class VideoFile:
                 self._count += self._pass_over(stamps, self._timeline)
                 stamps = []
             if not packet.is_discard:
-                stamps.append(stamp_of(packet))
+                stamps.append(timestamp_of(packet))
         self._count += self._pass_over(stamps, self._timeline)
         duration = self._count / self._fps if self._fps else self.own_time + self._timeline.interval
         return Survey(self._count, duration, checksums[0], self._rate / (self._fps or self._rate))
@@ -175,7 +175,7 @@ class VideoFile:
         """Those that it takes to show that stretch, each with about its time."""
         held, begun = deque[tuple[Packet, float]](maxlen=_LONGEST_GOP), False
         for packet in self._packets:
-            time = self._timeline.time_of(self._seconds(stamp_of(packet)))
+            time = self._timeline.time_of(self._seconds(timestamp_of(packet)))
             if time > until + _REORDERING * self._timeline.interval * self._stream.cctx.has_b_frames:
                 break
             if not begun and time <= since and self._decoder.is_entry(packet):
@@ -209,8 +209,8 @@ class VideoFile:
         for packet in packets:
             if held and self._decoder.is_entry(packet):
                 timeline = copy.copy(self._timeline)
-                count = self._count + self._pass_over([stamp_of(p) for p in held if not p.is_discard], timeline)
-                at = copy.copy(timeline).time_of(self._seconds(stamp_of(packet)))
+                count = self._count + self._pass_over([timestamp_of(p) for p in held if not p.is_discard], timeline)
+                at = copy.copy(timeline).time_of(self._seconds(timestamp_of(packet)))
                 if (count / self._fps if self._fps else at) > time:
                     held.append(packet)
                     break
@@ -218,7 +218,7 @@ class VideoFile:
             held.append(packet)
             if len(held) > _LONGEST_GOP:
                 break
-        if self._count and (first := stamp_of(held[0])) is not None:
+        if self._count and (first := timestamp_of(held[0])) is not None:
             # In an open GOP, the pictures that are shown before the key frame refer to what was passed over.
             leading = [each for each in held if each.pts is not None and each.pts < first]
             self._count += self._pass_over([each.pts for each in leading], self._timeline)

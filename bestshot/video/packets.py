@@ -19,7 +19,7 @@ _RETRIES = 100_000
 """MPEG-TS gives up after each 64 kB of rubbish, and goes on if it is asked again."""
 
 
-def stamp_of(packet: Packet) -> int | None:
+def timestamp_of(packet: Packet) -> int | None:
     return packet.dts if packet.pts is None else packet.pts
 
 
@@ -74,12 +74,12 @@ class Packets:
 
         def checked(margin: float) -> Packet:
             packet = ahead.popleft()
-            stamp, later = stamp_of(packet), stamp_of(ahead[-1]) if ahead else None
+            stamp, later = timestamp_of(packet), timestamp_of(ahead[-1]) if ahead else None
             if stamp is None:
                 return packet
             if behind:
                 earlier = behind[0] - (len(behind) < _WINDOW) * 2 / self._tick
-            elif later is not None and (second := stamp_of(ahead[0])) is not None and second < later:
+            elif later is not None and (second := timestamp_of(ahead[0])) is not None and second < later:
                 earlier = second - max(10 * (later - second), _FIRST_PAUSE / self._tick)
             else:
                 earlier = stamp

@@ -14,8 +14,8 @@ from models.detector.scenes import SURE, Scene
 
 _SIDE = 160
 _SMALLEST = 11
-_BACKDROPS = {"wider": 0.8, "rmfd": 0.08, "mtfl": 0.08, "empty": 0.04}
-_PASTED = {"mtfl": 0.36, "cfp": 0.17, "lfw": 0.05, "chokepoint": 0.1, "celebamask": 0.02, "backs": 0.12, "wider": 0.18}
+_BACKDROPS = {"wider": 0.44, "fddb": 0.38, "cctv": 0.1, "rmfd": 0.04, "mtfl": 0.025, "empty": 0.015}
+_PASTED = {"mtfl": 0.3, "cfp": 0.2, "lfw": 0.03, "chokepoint": 0.1, "celebamask": 0.02, "backs": 0.12, "wider": 0.23}
 _CELLS = (np.arange(_SIDE // STRIDE) + 0.5) * STRIDE
 _RAMP = np.minimum(np.arange(0.5, 64), np.arange(63.5, 0, -1)).astype(np.float32).clip(0, 9) / 9
 _FEATHER = np.outer(_RAMP, _RAMP)
@@ -57,7 +57,11 @@ def _scene(scenes: dict[str, list[Scene]], shares: dict[str, float], rng: np.ran
 
 def _aim(scene: Scene, rng: np.random.Generator, anywhere: bool = False, huge: bool = False) -> Aim:
     if anywhere or not len(scene.subjects):
-        return Aim(scene, rng.uniform(0.15, 0.85, 2) * scene.pyramid[0].shape[::-1], 2 ** rng.uniform(-2.2, 0.3))
+        return Aim(
+            scene,
+            rng.uniform(0.15, 0.85, 2) * scene.pyramid[0].shape[::-1],
+            2 ** rng.uniform(np.clip(np.log2(_SIDE / max(scene.pyramid[0].shape)) - 0.3, -2.2, 0), 0.3),
+        )
     subject = scene.subjects[rng.integers(len(scene.subjects))]
     # Small faces are the hard ones.
     width = rng.uniform(LARGEST, 300) if huge else 13 * (LARGEST / 13) ** (rng.random() ** 1.5)
@@ -88,8 +92,9 @@ def _view(aim: Aim, side: int, wander: float, rng: np.random.Generator) -> tuple
     """A square view, and its faces: whether each is certain, its centre, its size and its landmarks."""
     scene, scale = aim.scene, aim.scale
     centre = aim.centre_xy + rng.uniform(-wander, wander, 2) * side / scale
-    turn = rng.normal(0, 0.35 if rng.random() < 0.2 else 0.07)
-    mirror, stretch = rng.choice([-1, 1]), np.exp(rng.normal(0, 0.06))
+    turn = rng.normal(0, 0.42 if rng.random() < 0.22 else 0.07)
+    # From above, a face is foreshortened.
+    mirror, stretch = rng.choice([-1, 1]), np.exp(rng.normal(0, 0.06) + rng.uniform(0, 0.3) * (rng.random() < 0.12))
     linear = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * (scale * mirror * stretch, scale)
     shift = side / 2 - linear @ centre
     level = int(np.clip(np.floor(rng.uniform(-0.4, 0.3) - np.log2(scale)), 0, len(scene.pyramid) - 1))

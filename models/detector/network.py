@@ -25,8 +25,7 @@ class DetectorNetwork(nn.Module):
         self.coarse = nn.Sequential(
             convolution(32, 64, stride=2),
             nn.ReLU(True),
-            Residual(64, 64),
-            Residual(64, 64),
+            *(Residual(64, 64) for _ in range(4)),
             convolution(64, 32, 1),
             nn.Upsample(scale_factor=2),
         )

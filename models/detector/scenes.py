@@ -10,9 +10,11 @@ from sklearn.datasets import load_sample_images
 
 from bestshot.core.arrays import Array, Image
 from bestshot.core.boxes import grown, sides
+from bestshot.core.pixels import fitted
 from bestshot.core.progress import progress
 from bestshot.detection.detections import Detections
 from models import annotate, sets
+from models.detector.label import SIDES
 
 SURE = 0.7
 """Faces below this confidence count neither as faces nor as background."""
@@ -52,9 +54,9 @@ def back_of_head(path: Path) -> Image | None:
     return cv2.blendLinear(hair, image, cover, 1 - cover)
 
 
-def load(work: Path) -> dict[str, list[Scene]]:
+def load(work: Path, every: int = 1) -> dict[str, list[Scene]]:
     scenes: dict[str, list[Scene]] = {"backs": []}
-    for item in progress(annotate.load(work), "loading", "image"):
+    for item in progress(annotate.load(work)[::every], "loading", "image"):
         if not len(item.faces) or (item.set == "chokepoint" and item.path.parent.name in sets.VALIDATION_PEOPLE):
             continue
         image, faces = sets.read(item.path), item.faces
@@ -73,6 +75,10 @@ def load(work: Path) -> dict[str, list[Scene]]:
             scenes.setdefault(item.set, []).append(scene)
         if back is not None and len(faces) == 1:
             scenes["backs"].append(_scene(back, Detections(), grown(faces.box_xywh, 1.1)))
+    for item in progress(annotate.load(work, "scenes/*.jsonl")[::every], "loading", "scene"):
+        image = sets.read(item.path)
+        small = fitted(image, SIDES[item.set])
+        scenes.setdefault(item.set, []).append(_scene(small, item.faces.placed(len(small) / len(image))))
     photos = [getattr(skimage.data, name)() for name in _FACE_FREE] + load_sample_images().images
     scenes["empty"] = [
         _scene(photo if photo.ndim == 2 else cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), Detections()) for photo in photos

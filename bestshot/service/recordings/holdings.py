@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bestshot.archive.layout import Earlier
+from bestshot.archive.layout import Preceding
 from bestshot.archive.part import File, Part
 from bestshot.config.settings import Settings
 from bestshot.store.records import StoredSource
@@ -35,7 +35,7 @@ class Holdings:
     """A source's parts near the recording's files, with those files among them."""
 
     parts: list[Part]
-    earlier: Earlier | None
+    earlier: Preceding | None
     given: list[Part]
     new: list[Part]
     changed: list[Part]
@@ -87,7 +87,7 @@ def holdings(
 
 def _parts_near(
     store: Store, source: StoredSource, entries: list[Entry], settings: Settings
-) -> tuple[list[Part], Earlier | None]:
+) -> tuple[list[Part], Preceding | None]:
     times = [time for entry in entries if entry.owner for time in entry.times]
     for part in (entry.measured for entry in entries if entry.measured):
         times += [part.named, part.named and part.named + part.duration]
