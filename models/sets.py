@@ -162,3 +162,8 @@ def cctv(sets: Path, held_out: bool) -> list[Path]:
     """Neighbouring clips often come from one camera, so the first half trains, and the second only measures."""
     clips = _images(sets / "cctv", "fi*.mp4")
     return clips[len(clips) // 2 :] if held_out else clips[: len(clips) // 2]
+
+
+def mrl(sets: Path) -> list[tuple[Path, bool]]:
+    """Each infrared eye, and whether its labellers call it open. No network trains on them."""
+    return [(path, path.stem.split("_")[4] == "1") for path in _images(sets / "mrl", "s0*.png")]

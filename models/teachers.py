@@ -67,6 +67,23 @@ class LightQNet:
         return float(self.scores([cv2.resize(aligned, (96, 96))])[0])
 
 
+class FaceMesh:
+    """MediaPipe's 468 points."""
+
+    _SIDE = 192
+
+    def __init__(self) -> None:
+        self._model = _compiled("face_landmark.tflite", [1, self._SIDE, self._SIDE, 3], "f32")
+
+    def __call__(self, image: Image, box_xywh: Array) -> Array | None:
+        """For an upright face; None where it finds none, as in a full profile."""
+        side = 1.5 * float(sides(box_xywh))
+        corner = centres(box_xywh) - side / 2
+        head = as_bgr(warp(image, np.eye(2, 3), self._SIDE, (*corner.tolist(), side), extend=True))
+        presence, points = sorted(self._model(head[None, ..., ::-1].astype(np.float32) / 255).to_tuple(), key=np.size)
+        return points.reshape(-1, 3)[:, :2] * side / self._SIDE + corner if presence.item() > 0 else None
+
+
 class HeadPose:
     """The mean of two pose networks, on the levelled face."""
 

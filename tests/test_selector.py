@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import bestshot
+from bestshot.core.pixels import as_grey
 from bestshot.video.frame import ArrayFrame
 from examples.demo import place
+from models.eyes.patches import lowered
 from tests.tools import play, scene
 
 
@@ -30,6 +32,48 @@ def test_two_selectors_share_no_id(portraits):
 def test_a_whole_face_beats_one_cut_by_the_edge(portraits):
     (shot,) = play(lambda t: scene((portraits[1], -20 + 170 * t, 180)), 4)
     assert 0 < shot.box[0] < 640 - shot.box[2] and not any("cheek" in name for name in shot.attributes["occluded"])
+
+
+def leaning(image, degrees):
+    return cv2.warpAffine(
+        image, cv2.getRotationMatrix2D((320, 180), degrees, 1), (640, 360), borderMode=cv2.BORDER_REFLECT
+    )
+
+
+@pytest.mark.parametrize("person", [0, 1])
+def test_a_rocking_head_is_taken_upright(portraits, person):
+    (shot,) = play(lambda t: leaning(scene((portraits[person], 320, 180)), 30 * np.cos(3 * t)), 2)
+    assert abs(30 * np.cos(3 * shot.time)) <= 12
+
+
+def test_a_leaning_head_still_beats_a_far_poorer_upright_one(portraits):
+    plain = scene((portraits[1], 320, 180))
+    (shot,) = play(lambda t: leaning(plain, 20) if t < 1 else cv2.GaussianBlur(plain, (0, 0), 4), 2)
+    assert shot.time < 1
+
+
+def blinking(image):
+    """With the lids drawn down over both eyes."""
+    (right, left), closed = bestshot.score(image).landmarks[:2], as_grey(image)
+    along = np.linspace(-1, 1, 9)
+    for eye in (right, left):
+        lids = [np.column_stack([0.23 * along, side * (1 - along**2)]) for side in (-0.08, 0.08)]
+        closed = lowered(closed, *(eye + lid * np.linalg.norm(left - right) for lid in lids), 1)
+    return closed
+
+
+@pytest.mark.parametrize("person", [0, 1])
+def test_open_eyes_beat_a_slightly_sharper_blink(portraits, person):
+    plain = scene((portraits[person], 320, 180, 1.5))
+    closed, soft = blinking(plain), cv2.GaussianBlur(as_grey(plain), (0, 0), 0.8)
+    assert bestshot.score(closed).attributes["eyes_open"] < 50
+    (shot,) = play(lambda t: soft if 0.75 < t < 1.25 else closed, 2)
+    assert 0.75 < shot.time < 1.25 and shot.attributes["eyes_open"] > 75
+
+
+def test_a_crop_without_a_neighbour_is_preferred(portraits):
+    shots = play(lambda t: scene((portraits[0], 290 + 90 * t, 180), (portraits[1], 200, 180)), 2, margin=0.8)
+    assert min(shots, key=lambda shot: shot.box[0]).time > 0.3
 
 
 def test_a_person_who_stands_still_for_five_minutes(portraits):

@@ -11,7 +11,7 @@ from bestshot.store.records import StoredShot
 COLUMNS = (
     "id event revision source frame time first_seen last_seen recorded_at x y width height quality yaw pitch roll "
     "sharpness light occlusion occluded face scene aligned person segment segment_time name track "
-    "video_path video_frame video_time clock_offset local_time"
+    "video_path video_frame video_time clock_offset local_time eyes_open"
 ).split()
 
 

@@ -1,5 +1,6 @@
 """What is kept of one track, in constant memory: its best frames, and an even sample of the rest."""
 
+import math
 from dataclasses import dataclass
 
 from bestshot.core.arrays import Array
@@ -26,6 +27,10 @@ class Candidate:
     """Whether the recogniser has seen it."""
     step: tuple[float, ...]
     """Its row in a footprint."""
+    framing_cost: float
+    eyes_open: float = math.nan
+    rank: float = math.nan
+    """Its quality, less its flaws. These two are measured only for a face that may be kept."""
 
     @property
     def quality(self) -> float:
@@ -39,14 +44,14 @@ class Best:
         self._count, self._gap = count, gap
         self.candidates: list[Candidate] = []
 
-    def wants(self, quality: float, time: float) -> bool:
-        better = [other for other in self.candidates if other.quality >= quality]
+    def wants(self, rank: float, time: float) -> bool:
+        better = [other for other in self.candidates if other.rank >= rank]
         return len(better) < self._count and all(abs(other.time - time) >= self._gap for other in better)
 
     def add(self, candidate: Candidate) -> None:
-        if self.wants(candidate.quality, candidate.time):
+        if self.wants(candidate.rank, candidate.time):
             apart = [other for other in self.candidates if abs(other.time - candidate.time) >= self._gap]
-            self.candidates = sorted([*apart, candidate], key=lambda kept: -kept.quality)[: self._count]
+            self.candidates = sorted([*apart, candidate], key=lambda kept: -kept.rank)[: self._count]
 
 
 class EvenSample[T]:

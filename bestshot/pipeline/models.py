@@ -14,6 +14,7 @@ from bestshot.identity.known import KnownPeople
 from bestshot.identity.recogniser import ArcFace, BundledRecogniser, Recogniser
 from bestshot.identity.threshold import Threshold
 from bestshot.inference.manifest import label_of
+from bestshot.quality.eyes import Eyes
 from bestshot.quality.ranker import Ranker
 
 Taste = Callable[[Image, Array], float]
@@ -26,6 +27,7 @@ class Models:
 
     finder: Finder
     ranker: Ranker
+    eyes: Eyes
     taste: Taste | None
     verifier: BundledRecogniser
     """The tracker's recogniser."""
@@ -57,9 +59,11 @@ def _load(settings: ModelSettings, _versions: tuple[int, ...]) -> Models:
     finder = Finder(load_detector(settings.detector, settings.detector_model, settings.device))
     ranker, verifier, taste = Ranker(settings.model, settings.device), BundledRecogniser(settings.device), None
     recogniser = ArcFace(settings.recogniser, settings.device) if settings.recogniser else verifier
+    eyes = Eyes(settings.device)
     weights = {
         "detector": finder.detector.weights.label,
         "ranker": ranker.weights.label,
+        "eyes": eyes.weights.label,
         "recogniser": verifier.weights.label,
     }
     if settings.recogniser:
@@ -70,4 +74,4 @@ def _load(settings: ModelSettings, _versions: tuple[int, ...]) -> Models:
         taste = Scorer.load(settings.rank_by).for_faces(settings.device)
         weights["taste"] = label_of(settings.rank_by)
     known = KnownPeople(settings.known, finder, recogniser) if settings.known else None
-    return Models(finder, ranker, taste, verifier, recogniser, known, weights)
+    return Models(finder, ranker, eyes, taste, verifier, recogniser, known, weights)

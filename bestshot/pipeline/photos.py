@@ -9,6 +9,7 @@ import numpy as np
 
 from bestshot.config.settings import ModelSettings
 from bestshot.core.arrays import Array, Image
+from bestshot.core.pixels import as_grey
 from bestshot.pipeline.models import Models, load_models
 from bestshot.quality.ranker import Attributes
 from bestshot.quality.stills import score_image
@@ -39,7 +40,8 @@ def describe(image: Image, models: Models, cropped: bool, embedding: bool) -> Fa
         return None
     landmarks, assessment = scored.face.landmarks_xy[0], scored.assessment
     vector = models.recogniser.embed(image, landmarks) if embedding else None
-    return Face(assessment.quality, assessment.attributes, tuple(scored.face.box_xywh[0].tolist()), landmarks, vector)
+    attributes: Attributes = {**assessment.attributes, "eyes_open": models.eyes(as_grey(image), landmarks)}
+    return Face(assessment.quality, attributes, tuple(scored.face.box_xywh[0].tolist()), landmarks, vector)
 
 
 def score(image: Photo, *, cropped: bool = False, **settings: Any) -> Face | None:

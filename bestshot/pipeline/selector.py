@@ -27,6 +27,7 @@ from bestshot.pipeline.models import Models, grouping_for, load_models
 from bestshot.pipeline.result import Cause, Result, TrackedFace
 from bestshot.pipeline.shot import Shot
 from bestshot.pipeline.visit import Visit
+from bestshot.quality.choice import framing_costs
 from bestshot.tracking.given import GivenTracker
 from bestshot.tracking.matching import MatchingTracker
 from bestshot.tracking.observation import observe
@@ -140,6 +141,8 @@ class Selector:
             faces, assessments, aligned, size_wh, None if trusted else threshold, interval, self._parameters
         )
         in_zone, tracked = zones.allowed(self._settings.zones, faces, size_wh), []
+        is_face = np.array([observation.confident for observation in observations])
+        framing = framing_costs(faces.box_xywh, is_face, size_wh, self._settings.margin).tolist()
         prefix = f"{frame.place.key}-{frame.place.frame}" if frame.place else f"{self._key}-{clock.frame}"
         for row, track in enumerate(tracker.update(observations, clock.now)):
             if track is None:
@@ -154,7 +157,9 @@ class Selector:
             if trusted or assessment.is_face:
                 where = frame, frame.place, clock.frame, clock.stamp, box, faces.landmarks_xy[row]
                 verified = track.verified_at == clock.now
-                visit.offer(Candidate(name, *where, assessment, aligned[row], verified, step), in_zone[row])
+                visit.offer(
+                    Candidate(name, *where, assessment, aligned[row], verified, step, framing[row]), in_zone[row]
+                )
             if faces.track is not None or faces.confidence[row] >= threshold:
                 tracked.append(TrackedFace(track, clock.frame, box, float(faces.confidence[row]), assessment.quality))
         return tracked

@@ -16,9 +16,11 @@ from bestshot.pipeline.models import Models
 from bestshot.pipeline.result import Cause
 from bestshot.pipeline.shot import Event, Picture, Scene, Shot, video_of
 from bestshot.pipeline.zones import blanked
+from bestshot.quality import choice
 from bestshot.tracking.track import Track
 
 _TASTED = 5
+_TOO_POOR = 100
 _TRACE_POINTS = 48
 _UPDATE_INTERVAL = 0.5
 
@@ -65,11 +67,24 @@ class Visit:
         if self.quality is None:
             self._wanted_since = candidate.time
         self._trace.add(candidate.time, candidate.quality)
+        lists = [self._best, self._tasted] + [self._verified] * candidate.verified
+        at_most = self._rank(candidate, eyes_open=100)
+        if not (self._settings.keep_frames or any(best.wants(at_most, candidate.time) for best in lists)):
+            return
+        eyes_open = self._models.eyes(candidate.frame.grey, candidate.landmarks_xy)
+        candidate = replace(candidate, eyes_open=eyes_open, rank=self._rank(candidate, eyes_open))
         if self._settings.keep_frames:
             self._kept.add(candidate.time, Picture(**self._picture(candidate, self._image(candidate))))
-        for best in [self._best, self._tasted] + [self._verified] * candidate.verified:
-            if best.wants(candidate.quality, candidate.time):
+        for best in lists:
+            if best.wants(candidate.rank, candidate.time):
                 best.add(replace(candidate, frame=candidate.frame.kept()))
+
+    def _rank(self, candidate: Candidate, eyes_open: float) -> float:
+        """A user's own ranker decides alone. No flaw puts a face behind one that is too poor for a shot."""
+        if self._settings.model:
+            return candidate.quality
+        flaws = candidate.framing_cost + choice.tilt_cost(candidate.assessment.pose[2]) + choice.eyes_cost(eyes_open)
+        return candidate.quality - flaws - _TOO_POOR * (candidate.quality < self._settings.min_quality)
 
     def absorb(self, other: Visit) -> None:
         """Take in another piece of the same visit."""
@@ -117,7 +132,7 @@ class Visit:
         if self._sent is None:
             due = quality >= settings.early_quality or time - self._wanted_since >= settings.early_deadline
             return "early" if due else None
-        bettered = quality >= self._sent.quality + settings.update_step
+        bettered = self._best.candidates[0].rank >= self._sent.rank + settings.update_step
         return "update" if bettered and time - self._sent_at >= _UPDATE_INTERVAL else None
 
     def shot(self, event: Event, time: float) -> Shot:
@@ -181,7 +196,7 @@ class Visit:
             "box": tuple(candidate.box_xywh.tolist()),
             "landmarks": candidate.landmarks_xy,
             "quality": candidate.quality,
-            "attributes": candidate.assessment.attributes,
+            "attributes": candidate.assessment.attributes | {"eyes_open": candidate.eyes_open},
             "face": image[top:bottom, left:right].copy(),
             "face_origin": (left, top),
             "aligned": warp(image, alignment(candidate.landmarks_xy)) if self._settings.aligned else None,

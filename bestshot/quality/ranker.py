@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class Attributes(TypedDict):
     """The percentage of the face that is hidden."""
     occluded: list[str]
     """The names of the hidden regions."""
+    eyes_open: NotRequired[float]
+    """0 to 100. It comes from a network of its own, and records that 0.1.0 stored lack it."""
 
 
 @dataclass(frozen=True, slots=True)

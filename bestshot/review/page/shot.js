@@ -33,12 +33,13 @@ function qualityPlot(shot) {
     svg("circle", { cx: x(shot.time), cy: y(shot.quality), r: 5 }));
 }
 
-function reasons({ yaw, pitch, roll, sharpness, light, occlusion, occluded }) {
+function reasons({ yaw, pitch, roll, sharpness, light, occlusion, occluded, eyes_open: eyes }) {
   const angle = (degrees, less, more) => `${Math.abs(degrees).toFixed(0)}° ${Math.abs(degrees) < 0.5 ? "" : degrees < 0 ? less : more}`;
   const meter = (value) => [el("progress", { max: 100, value }), value.toFixed(0)];
   const rows = {
     Sharpness: meter(sharpness),
     Light: meter(light),
+    "Eyes open": eyes == null ? null : meter(eyes),
     Turned: angle(yaw, "left", "right"),
     Looking: angle(pitch, "down", "up"),
     Leaning: angle(roll, "left", "right"),
