@@ -27,6 +27,7 @@ def cluster():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", home)
         patch.setenv("RAY_TMPDIR", home)
+        patch.setenv("RAY_worker_niceness", "0")  # or the tests that run beside these starve its workers
         commands = re.findall(r"^    (ray .*?) *#", MANUAL, re.MULTILINE)
         assert len(commands) == 3
         for command in commands:
