@@ -59,6 +59,11 @@ def quiet(work: Path) -> Path:
     return _joined(work / "quiet.mp4", [once(work), *[lobby(work)] * 10])
 
 
+def mostly_idle(work: Path) -> Path:
+    """The crowd and then 513 s of the lobby with nothing but noise."""
+    return _joined(work / "mostly-idle.mp4", [once(work), *[lobby(work, 1)] * 57])
+
+
 def lull_and_crowd(work: Path) -> Path:
     return _joined(work / "lull.mp4", [lobby(work, 1), lobby(work, 1), once(work)])
 

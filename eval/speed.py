@@ -57,6 +57,14 @@ def against_peer(work: Path, python: Path) -> None:
         table(title, columns, rows(clip))
 
 
+def skim(work: Path, _python: Path) -> None:
+    clip = clips.mostly_idle(work)
+    limit, skimmed = measure(decode(clip), run(clip, "--skim", cores=1, turn=0.1))
+    row = [*skimmed.cells, f"{limit.cpu:.1f}", f"{skimmed.cpu / limit.cpu:.3f}", *clips.people(skimmed.records)]
+    columns = [*COLUMNS, "Decoding alone, CPU s", "× decoding", "People", "Surplus"]
+    table("--skim: 540 s, 95% idle", columns, [row])
+
+
 def cores(work: Path, _python: Path) -> None:
     def rows() -> Iterator[list[object]]:
         for name, files in (
@@ -116,4 +124,4 @@ def edges(work: Path, _python: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, ["work", "python"], against_peer, cores, edges)
+    run_parts(__doc__, ["work", "python"], against_peer, skim, cores, edges)

@@ -100,6 +100,8 @@ class Part:
 
     read: float = 0.0
     """Every visit that began before this has been stored."""
+    skimmed: list[tuple[float, float]] = field(default_factory=list)
+    """The stretches of that in which only key frames were compared."""
     problems: list[str] = field(default_factory=list)
     ending: str | None = None
     """A problem at its end, which may go as it grows."""

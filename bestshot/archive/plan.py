@@ -1,8 +1,10 @@
 """Which pieces of which files to read: what is new, and what the visits at its edges need."""
 
+import bisect
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import batched, chain
 from typing import NamedTuple
 
 from bestshot.archive.layout import Layout
@@ -12,6 +14,8 @@ _WARM_UP = 1.0
 """Seconds after which a search goes as if it had always been running."""
 _LONGEST_LEAD, _SHORT_LEAD = 20.0, 3.0
 """A visit that reaches further from a join than the first is not read again whole: the second of it says who it is."""
+_PASSING_COST = 0.005
+"""Of the cost of decoding. Each pass goes through the packets from its file's start, so near ones become one."""
 _SLIVER = 1e-6
 _ROUNDING = 0.0009
 """Less than any frame lasts, and more than formats that count milliseconds differ by."""
@@ -66,10 +70,30 @@ def whole(parts: Iterable[Part]) -> list[Stretch]:
     return union(Stretch(part.at, part.end) for part in parts)
 
 
-def unread(layout: Layout) -> list[Stretch]:
-    """What the files that are still there hold, and no part has been read for."""
+def common(some: Iterable[Stretch], others: Sequence[Stretch]) -> list[Stretch]:
+    """`others` are in order, and apart."""
+    found = []
+    for since, until in some:
+        first = bisect.bisect(others, since, key=lambda other: other.until)
+        last = bisect.bisect(others, until, key=lambda other: other.since)
+        found += [Stretch(max(since, other.since), min(until, other.until)) for other in others[first:last]]
+    return [each for each in found if each.until - each.since > _ROUNDING]
+
+
+def outside(stretches: Sequence[Stretch]) -> list[Stretch]:
+    edges = [-math.inf, *(edge for stretch in stretches for edge in stretch), math.inf]
+    return [Stretch(*pair) for pair in batched(edges, 2, strict=True)]
+
+
+def skimmed(part: Part) -> list[Stretch]:
+    return [Stretch(part.at + since, part.at + until) for since, until in part.skimmed]
+
+
+def unread(layout: Layout, skimming: bool = False) -> list[Stretch]:
+    """What the files that are still there hold, and no part has been read for. Unless `skimming`, read in full."""
     waiting = (part for part in layout.parts if part.read < part.duration and part.is_present())
-    return union(stretch for part in waiting for stretch in _unread_in(layout, part))
+    partly = (part for part in layout.parts if part.skimmed and not skimming and part.is_present())
+    return union(chain(*(_unread_in(layout, part) for part in waiting), *map(skimmed, partly)))
 
 
 def lost(layout: Layout) -> list[Part]:
@@ -111,7 +135,8 @@ def plan(
         ends = [last if last - until < _LONGEST_LEAD else max(first, until) + _SHORT_LEAD for first, last in visits]
         lead_in = _readable(layout, since, min([since, *starts]) - _WARM_UP)
         lead_out = _readable(layout, until, max([end + _WARM_UP for end in ends if end >= until], default=until))
-        if groups and lead_in <= groups[-1][0].until:
+        run_up = max((lead_in - part.at for part in layout.between(lead_in, lead_in)), default=0)
+        if groups and lead_in - run_up * _PASSING_COST <= groups[-1][0].until:
             reach, before = groups.pop()
             groups.append((Stretch(min(reach.since, lead_in), max(reach.until, lead_out)), before + stretch))
         else:

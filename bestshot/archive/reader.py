@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 import numpy as np
 
 from bestshot.archive.part import Part
-from bestshot.archive.plan import Piece
+from bestshot.archive.plan import Piece, Stretch, union
 from bestshot.config.settings import Settings
 from bestshot.core.errors import SourceError
 from bestshot.video.damage import Damage
 from bestshot.video.file import VideoFile
 from bestshot.video.frame import ArrayFrame, Frame, Place
 from bestshot.video.images import read_image
+from bestshot.video.skim import Skim
 from bestshot.video.source import TimedFrame
 
 _ROUNDING = 0.004
@@ -49,6 +50,8 @@ class Reader:
         self._troubles: dict[str, Trouble] = {}
         self._damage: Damage | None = None
         """That of the file which is open."""
+        self._skim = Skim(self._settings.min_face) if self._settings.skims else None
+        self.skimmed: list[Stretch] = []
         self.began = math.inf
         self.time, self.next_number, self.frames_read = 0.0, 0, 0
 
@@ -57,9 +60,20 @@ class Reader:
         self._reset()
         for piece in self.pieces:
             for timed in self._still(piece.part) if piece.part.still else self._video(piece):
-                self.frames_read += timed.number >= self.next_number
+                skimmed = timed.number - self.next_number if timed.frame is None else 0
+                self.frames_read += skimmed + (timed.number >= self.next_number)
                 self.began, self.time, self.next_number = min(self.began, timed.time), timed.time, timed.number + 1
                 yield timed
+        if self._skim:
+            self.notes.append(self._skim_note(self._skim.longest_gap))
+
+    def _skim_note(self, gap: float) -> str:
+        if not (seconds := sum(until - since for since, until in self.skimmed)):
+            return "nothing was skimmed: that takes H.264 or H.265, and several seconds in which nothing moves"
+        return (
+            f"{seconds:,.0f} s of it skimmed, with at most {gap:.1f} s between the pictures that were compared; "
+            "a run without --skim finds anyone who came and went between two"
+        )
 
     def troubles(self) -> dict[str, Trouble]:
         """By the keys of the parts that have had any so far."""
@@ -104,7 +118,8 @@ class Reader:
 
     def _video(self, piece: Piece) -> Iterator[TimedFrame]:
         part, settings = piece.part, self._settings
-        options = settings.device, self._threads, 1 / settings.scan_rate, part.stream, settings.rotate is not None
+        preview_gap = 0 if self._skim else 1 / settings.scan_rate
+        options = settings.device, self._threads, preview_gap, part.stream, settings.rotate is not None
         try:
             video = VideoFile(part.path, part.fps, *options)
         except SourceError as error:
@@ -113,7 +128,9 @@ class Reader:
         stream = video.streams[part.stream].index if len(video.streams) > 1 else None
         offset, first, phase, reached = part.at, None, 0.0, piece.since
         with video:
-            for frame, time, number in video.frames(piece.since - _ROUNDING):
+            for frame, time, number in video.frames(piece.since - _ROUNDING, self._skim):
+                if frame is None:
+                    self._note_skimmed(offset + reached, offset + min(time + video.interval, piece.until))
                 if time >= piece.until - _ROUNDING:
                     break
                 if first is None:
@@ -123,14 +140,18 @@ class Reader:
                     phase = part.start - offset if self._joined and part.start is not None else 0.0
                     self._opened.append((offset + time - 1e-6, offset, part))
                     self._damage = video.damage
-                assert frame
-                frame.place, reached = Place(part.key, part.path, number, video.own_time, stream, phase), time
+                if frame:
+                    frame.place = Place(part.key, part.path, number, video.own_time, stream, phase)
+                reached = time
                 # Rounded as a Unix time is, the steps between frames are the same to the bit wherever a run began.
                 yield TimedFrame(frame, max(offset + time + phase - phase, 0), first + number)
                 video.idle = self._idle
         self._damage, stopped_at = None, reached if video.interrupted else None
         if video.damage.problems():
             self._troubles[part.key] = Trouble(video.damage.within(), video.damage.ending, stopped_at)
+
+    def _note_skimmed(self, since: float, until: float) -> None:
+        self.skimmed[-1:] = union([*self.skimmed[-1:], Stretch(since, until)])
 
 
 class _Missing(ArrayFrame):

@@ -116,6 +116,8 @@ class FileSettings(Section):
     """The camera's time zone, such as Europe/Berlin: for start times that have none, and for the time of day."""
     join: bool = False
     """Files: read the videos of each folder, or all the files given, as consecutive segments of one camera."""
+    skim: bool = False
+    """Files: where nothing moves, compare only key frames. It misses whoever comes and goes between two."""
     detections: Path | None = None
     """Files: a MOTChallenge file to use in place of the detector."""
 
@@ -221,6 +223,10 @@ class Settings(
     def groups_people(self) -> bool:
         """A recogniser of the user's own implies it, unless they have said no."""
         return self.people or bool(self.recogniser and "people" not in self.model_fields_set)
+
+    @property
+    def skims(self) -> bool:
+        return self.skim and not (self.detections or self.save_tracks or self.save_video)
 
     def chosen(self) -> dict[str, Any]:
         """Those that differ from the defaults and can sway a result, as JSON values."""

@@ -44,6 +44,7 @@ def _reasons(settings: Settings, uses: set[Use]) -> dict[str, str]:
         ),
         (["name_time"], settings.start and "{camera}" not in (settings.name_time or ""), "start is given"),
         (["scan_rate", "follow_rate"], settings.detections, "detections are given"),
+        (["skim"], not settings.skims, "detections, save_tracks and save_video need every frame"),
         (["ca_file"], not settings.verify_tls, "verify_tls is off"),
         (FileSettings.model_fields.keys() - {"timezone"}, "file" not in uses, "no file is read"),
         (GeometrySettings.model_fields, not uses & {"file", "camera"}, "your frames are taken as they are"),

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 
-from bestshot.archive.plan import Pass
+from bestshot.archive.plan import Pass, Stretch
 from bestshot.archive.reader import Reader, Trouble
 from bestshot.camera.camera import Camera
 from bestshot.camera.source import CameraSource
@@ -80,6 +80,7 @@ class Progress:
     done: float
     """About how much of the job has been read, from 0 to 1."""
     troubles: dict[str, Trouble]
+    skimmed: list[Stretch]
     geometry: Geometry
 
 
@@ -135,12 +136,14 @@ def _analyse(job: Job, reading: Reading, stop: threading.Event) -> Generator[Mes
                 tracks.add(result)
             if time.monotonic() - pulsed > _PULSE and not result.restarted:
                 pulsed, done = time.monotonic(), min((report.frames + reader.frames_read) / sum(sizes), 1)
-                yield Progress(min(result.open_since, reader.time), done, reader.troubles(), orientation.geometry)
+                reached = min(result.open_since, reader.time)
+                yield Progress(reached, done, reader.troubles(), list(reader.skimmed), orientation.geometry)
         if tracks and reader.frames_read:
             yield Tracks(tracks.rows(), orientation.geometry)
         report.frames, report.problems = report.frames + reader.frames_read, report.problems + reader.problems
         report.notes = list(dict.fromkeys(report.notes + reader.notes))
-        yield Progress(math.inf, min(report.frames / sum(sizes), 1), reader.troubles(), orientation.geometry)
+        done = min(report.frames / sum(sizes), 1)
+        yield Progress(math.inf, done, reader.troubles(), reader.skimmed, orientation.geometry)
     yield report
 
 

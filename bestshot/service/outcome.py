@@ -67,13 +67,13 @@ def described(settings: Settings) -> str:
 def difference(
     settings: str, weights: dict[str, str] | None, now: str, weights_now: dict[str, str] | None
 ) -> str | None:
-    """People and names can be added at any time, so their settings and their recogniser make none."""
+    """People, names and what was skimmed can be added at any time, so their settings and weights make none."""
 
     def essential(values: dict[str, Any], others: set[str]) -> dict[str, Any]:
         return {name: value for name, value in values.items() if name not in others}
 
-    of_people = {"recogniser", "known", *PeopleSettings.model_fields}
-    if essential(json.loads(settings), of_people) != essential(json.loads(now), of_people):
+    additions = {"skim", "recogniser", "known", *PeopleSettings.model_fields}
+    if essential(json.loads(settings), additions) != essential(json.loads(now), additions):
         return "settings"
     if weights and weights_now and essential(weights, {"people"}) != essential(weights_now, {"people"}):
         return "weights"

@@ -102,7 +102,7 @@ class Parts:
             for part in parts:
                 facts = {name: getattr(part, name) for name in _FACTS} | {"path": os.fsdecode(stored_path(part.path))}
                 began = part.named if part.given is None else None
-                done = part.read >= part.duration and not (part.messages() or part.other_streams)
+                done = part.read >= part.duration and not (part.skimmed or part.messages() or part.other_streams)
                 values = [began, None if began is None else began + part.duration, part.frames, done, json.dumps(facts)]
                 self._database.rows("REPLACE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?)", [part.key, source_key, *values])
 

@@ -13,6 +13,15 @@ _ENDINGS = {"h264": (b"\x0a", 4), "hevc": (b"\x48\x01", 21)}
 """Each codec's end-of-sequence unit, and the byte of MP4's extradata that gives the size of a unit's length."""
 
 
+def rough_context(full: av.VideoCodecContext, options: dict[str, str]) -> av.VideoCodecContext:
+    """A second codec for the same stream, which leaves out the deblocking."""
+    rough = av.CodecContext.create(full.name, "r")
+    assert isinstance(rough, av.VideoCodecContext)
+    rough.extradata, rough.reorder_depth = full.extradata, full.reorder_depth
+    rough.options = options | {"skip_loop_filter": "all"}
+    return rough
+
+
 class BatchedCodec:
     """A codec that takes packets a `batch` at a time, so that it and the analysis each find their caches warm.
 

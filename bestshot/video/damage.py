@@ -24,6 +24,10 @@ class Damage:
                 self._spans.append((self.sound_until, time))
             self.sound_until, self._hurt = time, False
 
+    def skipped(self, time: float) -> None:
+        """The frames up to then were not decoded, but their key frames were sound."""
+        self.frame(time, False, False, self._rejected)
+
     def hole(self, start: float, end: float) -> None:
         if not any(first <= end and start <= last for first, last in self._spans):
             self._spans.append((start, end))

@@ -15,7 +15,7 @@ from bestshot.config.settings import Device
 from bestshot.core import limits
 from bestshot.core.arrays import Image
 from bestshot.core.errors import SettingsError, SourceError
-from bestshot.video.codec import BatchedCodec, Decoded
+from bestshot.video.codec import BatchedCodec, Decoded, rough_context
 from bestshot.video.colour import grey_frame, to_bgr
 from bestshot.video.drafts import DraftingCodec, Repeat
 from bestshot.video.frame import Frame
@@ -186,8 +186,19 @@ class Decoder:
         numbers.follows_a_gap(bytes(packet))
         return numbers.is_idr
 
+    def roughly(self, packets: Iterable[av.Packet[Any]]) -> Iterator[DecodedFrame | None]:
+        """From a key frame on, with no deblocking, and apart from `decode`. None stands for a faulty packet."""
+        self._rough.context.flush_buffers()
+        for packet in (*packets, None):
+            for frame in self._rough.decode(packet):
+                yield frame and DecodedFrame(frame, _Display(1), False)
+
+    @cached_property
+    def _rough(self) -> BatchedCodec:
+        return BatchedCodec(rough_context(self._context, dict(_LIMIT)), 1, 1)
+
     def restart(self) -> None:
-        """For a live stream, after packets were passed over: forget the pictures from before them."""
+        """After packets were passed over: forget the pictures from before them."""
         self._context.flush_buffers()
 
     def wake(self, latest: DecodedFrame) -> DecodedFrame:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import av
 
-from bestshot.video.codec import BatchedCodec, Decoded
+from bestshot.video.codec import BatchedCodec, Decoded, rough_context
 
 _LONGEST_GOP = 128
 """Drafts drift further with every picture, and catching up costs more, so streams with rarer IDRs get none."""
@@ -61,7 +61,7 @@ class DraftingCodec:
     def __init__(self, full: BatchedCodec, max_gap: float) -> None:
         """Decoded pictures lie at most `max_gap` apart, in the units of the timestamps."""
         self._full, self._max_gap = full, max_gap
-        self._options = full.context.options | {"skip_loop_filter": "all"}
+        self._options = dict(full.context.options)
         self._draft: _DraftGop | None = None
         """The state. Its codec goes with it, as that one's frames take as much memory as the other's."""
         self._ready: deque[Decoded | Repeat] = deque()
@@ -141,6 +141,4 @@ class DraftingCodec:
         return latest if count == draft.shown else None
 
     def _open_draft_codec(self) -> BatchedCodec:
-        draft, full = av.CodecContext.create("h264", "r"), self._full.context
-        draft.extradata, draft.options, draft.reorder_depth = full.extradata, dict(self._options), full.reorder_depth
-        return BatchedCodec(draft, self._full.cores, self._full.batch)
+        return BatchedCodec(rough_context(self._full.context, self._options), self._full.cores, self._full.batch)

@@ -19,6 +19,7 @@ from bestshot.video.damage import Damage
 from bestshot.video.decoder import Decoder, open_container, video_streams
 from bestshot.video.facts import StreamFacts
 from bestshot.video.packets import Packet, Packets, timestamp_of
+from bestshot.video.skim import CODECS, Skim, gops
 from bestshot.video.source import TimedFrame
 from bestshot.video.timeline import Timeline
 
@@ -185,14 +186,50 @@ class VideoFile:
             while begun and held:
                 yield held.popleft()
 
-    def frames(self, since: float = 0) -> Iterator[TimedFrame]:
-        """Decoding begins at the last key frame before `since`."""
+    def frames(self, since: float = 0, skim: Skim | None = None) -> Iterator[TimedFrame]:
+        """Decoding begins at the last key frame before `since`. A pause stands for the last of some skimmed frames."""
+        packets = self._packets_from(since)
+        if skim and self._decoder.codec in CODECS and self._stream.cctx.field_order in _PROGRESSIVE:
+            yield from self._skimmed(packets, since, skim)
+        else:
+            yield from self._decoded(packets, since)
+        yield from self._decoded([None], since)
+        self._note_the_end()
+
+    def _skimmed(self, packets: Iterable[Packet], since: float, skim: Skim) -> Iterator[TimedFrame]:
+        def seconds(packet: Packet) -> float | None:
+            return None if self._fps else self._seconds(timestamp_of(packet))
+
+        decoder, drained = self._decoder, False
+        for before, gop, after in gops(packets, decoder.is_entry, seconds, 1 / (self._fps or self._rate)):
+            still = self.idle and skim.may_skip(decoder, before, gop, after)
+            if still and not drained:
+                yield from self._decoded([None], since)  # whose frames may yet show someone
+                decoder.restart()
+                drained = True
+            if still and self.idle:
+                yield from self._passed(gop.packets)
+            else:
+                leading, others = _split_at_key_frame(gop.packets) if drained else ([], gop.packets)
+                yield from chain(self._passed(leading), self._decoded(others, since))
+                drained = False
+
+    def _passed(self, packets: list[Packet]) -> Iterator[TimedFrame]:
+        if stamps := [timestamp_of(packet) for packet in packets if not packet.is_discard]:
+            self._count += self._pass_over(stamps, self._timeline)
+            self.damage.skipped(self.own_time)
+            yield TimedFrame(None, self._time_of(self._count - 1), self._count - 1)
+
+    def _time_of(self, latest: int) -> float:
+        return latest / self._fps if self._fps else self.own_time
+
+    def _decoded(self, packets: Iterable[Packet | None], since: float) -> Iterator[TimedFrame]:
         decoder, damage = self._decoder, self.damage
-        for packet in chain(self._packets_from(since), [None]):
+        for packet in packets:
             for frame, stamp in decoder.decode(packet):
                 self._timeline.time_of(None if self._raw else stamp)
                 number, self._count = self._count, self._count + 1
-                time = number / self._fps if self._fps else self.own_time
+                time = self._time_of(number)
                 if time < since:
                     decoder.wake(frame)
                     continue
@@ -200,7 +237,6 @@ class VideoFile:
                 yield TimedFrame(frame, time, number)
                 if not self.idle and (full := decoder.wake(frame)) is not frame:
                     yield TimedFrame(full, time, number)
-        self._note_the_end()
 
     def _packets_from(self, time: float) -> Iterable[Packet]:
         packets, held = iter(self._packets), list[Packet]()
@@ -218,11 +254,9 @@ class VideoFile:
             held.append(packet)
             if len(held) > _LONGEST_GOP:
                 break
-        if self._count and (first := timestamp_of(held[0])) is not None:
-            # In an open GOP, the pictures that are shown before the key frame refer to what was passed over.
-            leading = [each for each in held if each.pts is not None and each.pts < first]
+        if self._count:
+            leading, held = _split_at_key_frame(held)
             self._count += self._pass_over([each.pts for each in leading], self._timeline)
-            held = [each for each in held if each not in leading]
         return chain(held, packets)
 
     def _pass_over(self, stamps: list[int | None], timeline: Timeline) -> int:
@@ -258,6 +292,13 @@ class VideoFile:
         # These formats count their duration from timestamp 0, and not from the first frame.
         late = container.format.name.startswith(("matroska", "flv", "asf", "nut"))
         return 0 if self._packets.others_end - start > duration - 1 else duration - late * start
+
+
+def _split_at_key_frame(packets: list[Packet]) -> tuple[list[Packet], list[Packet]]:
+    """In an open GOP, the pictures that are shown before the key frame refer to what was passed over."""
+    first = timestamp_of(packets[0])
+    leading = [each for each in packets if first is not None and each.pts is not None and each.pts < first]
+    return leading, [each for each in packets if each not in leading]
 
 
 def _opened(file: BinaryIO, head: bytes, suffix: str, device: Device) -> av.container.InputContainer:

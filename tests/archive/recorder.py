@@ -26,10 +26,9 @@ def street(faces):
         yield image
 
 
-def encoded(images, path):
-    """With a key frame each second."""
+def encoded(images, path, gop=FPS):
     with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "x264-params": "keyint=10:scenecut=0"})
+        stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "x264-params": f"keyint={gop}:scenecut=0"})
         stream.cctx.width, stream.cctx.height, stream.cctx.thread_count = 640, 360, 1
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))

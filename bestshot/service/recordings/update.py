@@ -74,7 +74,8 @@ class Update:
         before, outcome = self._source, self._outcome
         self._anew = set(anew)
         self._staged = None if self._anew.issubset(self._held.new) else []
-        new = plan.union(plan.unread(self._layout) + (plan.whole(anew) if self._staged is not None else []))
+        unread = plan.unread(self._layout, self._settings.skims)
+        new = plan.union(unread + (plan.whole(anew) if self._staged is not None else []))
         passes, archive = self._passes(new), before.archive
         geometry = Geometry(archive.aspect, archive.turn) if self._staged is None else Geometry()
         self._source = replace(before, settings=described(self._settings)) if passes else before
@@ -169,7 +170,7 @@ class Update:
                         self._save_tracks(message, each, stop)
                     case Progress():
                         self._outcome.done, geometry = message.done, message.geometry
-                        self._unsaved |= bookmark.advance(message.reached, message.troubles)
+                        self._unsaved |= bookmark.advance(message.reached, message.troubles, message.skimmed)
                         self._remember(geometry)
                         if self._staged is None and (
                             message.reached == math.inf or time.monotonic() - saved > _SAVE_EVERY
