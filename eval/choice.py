@@ -50,7 +50,7 @@ def origins(folder: Path) -> None:
 
 def _on_a_wall(portrait: Image, degrees: float) -> Image:
     matrix = cv2.getRotationMatrix2D((portrait.shape[1] / 2, len(portrait) / 2), degrees, 1)
-    matrix[:, 2] += (240 - portrait.shape[1] / 2, 180 - len(portrait) / 2)
+    matrix[:, 2] += np.array([240 - portrait.shape[1] / 2, 180 - len(portrait) / 2])
     return cv2.warpAffine(portrait, matrix, (480, 360), borderMode=cv2.BORDER_REPLICATE)
 
 

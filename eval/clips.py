@@ -95,6 +95,14 @@ def variant(work: Path, name: str, options: str) -> Path:
     return _made(work / f"{name}.mp4", "-ss", 9, "-t", 10, "-i", crowd.clip(), *_CAMERA.split(), *options.split())
 
 
+def ultra_hd(work: Path) -> Path:
+    return variant(work, "4k", "-vf scale=2880:2160,pad=3840:2160 -b:v 16M -maxrate 16M")
+
+
+def h265(work: Path) -> Path:
+    return variant(work, "h265", "-vf scale=1440:1080,pad=1920:1080 -c:v libx265 -preset ultrafast")
+
+
 def substream(main: Path, delay: float, size: str = "640:360") -> Path:
     """A small stream at 10 fps, of the same length, which shows everything `delay` seconds later."""
     shift = f"trim={max(-delay, 0)},setpts=PTS-STARTPTS,tpad=start_mode=clone:start_duration={max(delay, 0)}"

@@ -94,11 +94,10 @@ def views(work: Path) -> None:
 
 def video(work: Path) -> None:
     """Until the first second of the last visit's clip has come; and a case of every visit."""
-    h265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none"
     sources = {
         "1080p H.264, 81 s": clips.busy(work),
-        "H.265": clips.variant(work, "h265", h265),
-        "4K H.264": clips.variant(work, "4k", "-vf scale=2880:2160 -b:v 12M -maxrate 12M -bufsize 12M"),
+        "1080p H.265": clips.h265(work),
+        "4K H.264": clips.ultra_hd(work),
     }
     rows = []
     for name, path in sources.items():

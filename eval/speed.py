@@ -97,10 +97,8 @@ def edges(work: Path, _python: Path) -> None:
         demo.write_clip(many, (np.ascontiguousarray(wall[:, n * 2 // 5 :][:, :1920]) for n in range(250)))
     videos = {
         "360p, 10 s": clips.variant(work, "360p", "-vf scale=480:360 -b:v 600k"),
-        "4K, 10 s": clips.variant(work, "4k", "-vf scale=2880:2160,pad=3840:2160 -b:v 16M -maxrate 16M"),
-        "1080p H.265, 10 s": clips.variant(
-            work, "h265", "-vf scale=1440:1080,pad=1920:1080 -c:v libx265 -preset ultrafast"
-        ),
+        "4K, 10 s": clips.ultra_hd(work),
+        "1080p H.265, 10 s": clips.h265(work),
         "50 faces at 1080p, 10 s": many,
         "crowd.mp4, 27 s": crowd.clip(),
     }

@@ -79,7 +79,7 @@ class FaceMesh:
         """For an upright face; None where it finds none, as in a full profile."""
         side = 1.5 * float(sides(box_xywh))
         corner = centres(box_xywh) - side / 2
-        head = as_bgr(warp(image, np.eye(2, 3), self._SIDE, (*corner.tolist(), side), extend=True))
+        head = as_bgr(warp(image, np.eye(2, 3), self._SIDE, (corner[0], corner[1], side), extend=True))
         presence, points = sorted(self._model(head[None, ..., ::-1].astype(np.float32) / 255).to_tuple(), key=np.size)
         return points.reshape(-1, 3)[:, :2] * side / self._SIDE + corner if presence.item() > 0 else None
 

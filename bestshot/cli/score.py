@@ -1,5 +1,6 @@
 """`bestshot score`"""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,9 @@ def command(paths: tuple[str, ...], cropped: bool, embedding: bool, as_json: boo
     from bestshot.config.settings import Settings
     from bestshot.core.errors import SourceError
     from bestshot.core.progress import progress
+    from bestshot.inference.runtime import usable_cores
     from bestshot.pipeline.models import load_models
-    from bestshot.pipeline.photos import describe
+    from bestshot.pipeline.photos import Face, describe
     from bestshot.video.images import find_images, read_image
 
     if flags["recogniser"] and not embedding:
@@ -41,19 +43,24 @@ def command(paths: tuple[str, ...], cropped: bool, embedding: bool, as_json: boo
     models, problems = load_models(Settings.checked(given(flags))), list[str]()
     images = find_images(paths, problems)
     status = fail_on(problems)
-    for path in progress(images, "scoring", "image"):
+
+    def scored(path: str) -> Face | SourceError | None:
         try:
-            face = describe(read_image(Path(path)), models, cropped, embedding)
+            return describe(read_image(Path(path)), models, cropped, embedding)
         except SourceError as error:
-            status = fail_on([str(error)])
-            continue
-        if face is None:
-            say(f"{path}: no face found (--cropped scores it all the same)")
-        if as_json or embedding:
-            record = (
-                face.record() if face else dict.fromkeys(["quality", "attributes", "box"] + ["embedding"] * embedding)
-            )
-            print_json({"path": path} | record)
-        elif face:
-            say(f"{face.quality:5.1f}  {_WHY.format_map(face.attributes)}  {path}", err=False)
+            return error
+
+    with ThreadPoolExecutor(cores := usable_cores()) as pool:
+        faces = pool.map(scored, images, buffersize=4 * cores)
+        for path, face in zip(progress(images, "scoring", "image"), faces, strict=True):
+            if isinstance(face, SourceError):
+                status = fail_on([str(face)])
+                continue
+            if face is None:
+                say(f"{path}: no face found (--cropped scores it all the same)")
+            if as_json or embedding:
+                nothing = dict.fromkeys(["quality", "attributes", "box"] + ["embedding"] * embedding)
+                print_json({"path": path} | (face.record() if face else nothing))
+            elif face:
+                say(f"{face.quality:5.1f}  {_WHY.format_map(face.attributes)}  {path}", err=False)
     return status

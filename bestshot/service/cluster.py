@@ -20,7 +20,7 @@ from bestshot.service.jobs import Begun, Job, Message, WorkerLost, work
 
 _TRIES = 5
 _CAMERA_CPUS = 0.2
-"""What Ray reserves for a camera, which is about what a busy 1080p one takes on a slow core."""
+"""What Ray reserves for a camera, which is about what a 1080p one takes that shows a crowd half of the time."""
 _IDLE_LIFE = 10
 """Seconds for which a worker that has done a file waits for another."""
 _SILENT_WAIT = 15

@@ -13,7 +13,7 @@ _ENDINGS = {"h264": (b"\x0a", 4), "hevc": (b"\x48\x01", 21)}
 """Each codec's end-of-sequence unit, and the byte of MP4's extradata that gives the size of a unit's length."""
 
 
-def rough_context(full: av.VideoCodecContext, options: dict[str, str]) -> av.VideoCodecContext:
+def rough_context(full: av.VideoCodecContext, options: dict[str, Any]) -> av.VideoCodecContext:
     """A second codec for the same stream, which leaves out the deblocking."""
     rough = av.CodecContext.create(full.name, "r")
     assert isinstance(rough, av.VideoCodecContext)

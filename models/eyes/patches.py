@@ -33,7 +33,7 @@ _ZOOM = 2
 
 def lowered(patch: Image, upper: Array, lower: Array, share: float) -> Image:
     """With the upper lid drawn down by that share of the way to the lower one."""
-    y, x = np.indices(patch.shape).astype(np.float32) + 0.5
+    x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) + 0.5 for side in patch.shape[1::-1]))
     top, bottom = (np.interp(x[0], *lid[lid[:, 0].argsort()].T) for lid in (upper, lower))
     drop = np.maximum(bottom - top, 0) * share
     fold, lashes = top - 0.4 * np.ptp(upper[:, 0]), top - 0.08 * np.ptp(upper[:, 0])
@@ -58,7 +58,7 @@ def main(folder: Path, work: Path) -> None:
             width = np.linalg.norm(upper[-1] - upper[0])
             if width < 11 * _ZOOM:  # the far eye of a turned head, which the mesh only guesses
                 continue
-            patch = warp(as_grey(colour), matrix, _ZOOM * CANVAS, (*corner.tolist(), CANVAS), extend=True)
+            patch = warp(as_grey(colour), matrix, _ZOOM * CANVAS, (corner[0], corner[1], CANVAS), extend=True)
             share = rng.choice([rng.uniform(0, 0.9), rng.uniform(0.9, 1.15)])
             for image, left in ((patch, 1), (lowered(patch, upper, lower, share), 1 - share)):
                 patches.append(cv2.resize(image, (CANVAS, CANVAS), interpolation=cv2.INTER_AREA))

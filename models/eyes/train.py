@@ -70,7 +70,7 @@ def relabelled(network: EyeNetwork, patches: Array, shares: Array) -> Array:
     rows, edge = np.flatnonzero(shares == 1), (CANVAS - SIDE) // 2
     pixels = torch.from_numpy(patches[rows, None, edge:-edge, edge:-edge]).to(next(network.parameters()))
     with torch.no_grad():
-        logits = torch.cat([network.eval()(some) + network(some.flip(3)) for some in pixels.split(1024)])
+        logits = torch.cat([network.eval()(some) + network(some.flip(3)) for some in torch.split(pixels, 1024)])
     network.train()
     rows, shares = rows[logits[:, 0].cpu().argsort().numpy()], shares.copy()
     shares[rows[: int(len(rows) * (_CLOSED + _DOUBTED))]] = np.nan
