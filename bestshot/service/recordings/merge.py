@@ -16,6 +16,7 @@ from bestshot.archive.plan import Stretch
 from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array
 from bestshot.pipeline.shot import utc_text
+from bestshot.quality import choice
 from bestshot.service.jobs import Ended
 from bestshot.service.recordings.joins import Earlier, EarlierVisits
 from bestshot.store.encode import local_time
@@ -59,8 +60,8 @@ class Merger:
         if None in stored.values():
             return Change(name, replace(ended, shot=None), matches, reach)
         if stored:
-            unseen = {v: s.record["quality"] for v, s in stored.items() if s and not _within(v.chosen, reach)}
-            name = max(stored, key=lambda visit: unseen.get(visit, -1)).id
+            unseen = {v: self._rank(s.record) for v, s in stored.items() if s and not _within(v.chosen, reach)}
+            name = max(stored, key=lambda visit: unseen.get(visit, -math.inf)).id
         while not stored and store.footprints.had_shot(name):
             name += "a"
         if shot:
@@ -111,11 +112,17 @@ class Merger:
                 removed = True
         return removed
 
+    def _rank(self, record: Record) -> float:
+        """As a visit ranks its frames, but for their framing, which a record does not keep."""
+        attributes = record["attributes"]
+        flaws = choice.tilt_cost(attributes["roll"]) + choice.eyes_cost(attributes.get("eyes_open", 100))
+        return float(record["quality"] - (0 if self._settings.model else flaws))
+
     def _revise(self, change: Change, footprint: StoredFootprint, visit: Earlier, old: StoredShot) -> Record | None:
         store, shot, key = self._store, change.ended.shot, self._source.key
         decision = store.decisions.of(visit.id)
         marks = _carried(store.labels.of(visit.id), old, shot) if shot else None
-        better = shot and (_within(visit.chosen, change.reach) or shot.record["quality"] > old.record["quality"])
+        better = shot and (_within(visit.chosen, change.reach) or self._rank(shot.record) > self._rank(old.record))
         if not (shot and better and marks is not None):
             self.passed_over["labelled"] += bool(self._anew and store.labels.of(visit.id))
             if self._anew and _within(visit.chosen, change.reach):
