@@ -53,7 +53,7 @@ class Shots:
         return shots
 
     def amend(self, record: Record) -> None:
-        """Change its person or its name, with no event. What was decided by hand comes first."""
+        """Change its person, its name or its span, with no event. What was decided by hand comes first."""
         self._decisions.apply(record)
         self._database.rows("UPDATE shots SET record = ? WHERE id = ?", [json.dumps(record), record["id"]])
 

@@ -26,6 +26,14 @@ def test_a_file_that_grows(cli, footage, out, tmp_path, decoded):
     assert "already done as" in cli("run", tmp_path / "older copy.ts", "-o", out).out
 
 
+def test_a_visits_start_is_put_right_when_growth_shows_an_overlap(cli, recorder, out):
+    recorder.export(17, 22)
+    for until in (17.6, 18):  # by their names, files that overlap by less than a second follow each other
+        recorder.export(12, until, "%Y%m%d_%H%M%S.ts")
+        assert cli("run", recorder.folder, *NAMED, "-o", out).status == 0
+    assert people(out) == [4, 5, 6] and visits(out)[-1][:2] == pytest.approx((17, 20.4), abs=0.21)
+
+
 def test_a_file_whose_header_is_written_anew_as_it_grows(cli, recorder, out):
     for until in (6, 15, 30):
         assert cli("run", recorder.export(0, until, "door.mkv"), "-o", out).status == 0

@@ -265,6 +265,7 @@ def test_other_weights_at_the_same_path_are_said(cli, clip, out, tmp_path):
     (detail,), _ = rows(out, "SELECT detail FROM shots")
     assert json.loads(detail)["weights"] == {
         "detector": MANIFEST["detector"].label,
+        "eyes": MANIFEST["eyes"].label,
         "recogniser": MANIFEST["recogniser"].label,
         "ranker": f"own.onnx@{MANIFEST['ranker'].sha256[:16]}",
     }

@@ -3,6 +3,7 @@
 import json
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import PurePath
@@ -167,6 +168,18 @@ class Merger:
                 store.shots.add(self._source.key, shot)
                 records.append(shot.record)
         return records
+
+    def respan(self, parts: Sequence[Part]) -> None:
+        """Within a transaction: the visits over the joins of parts that may have moved against their neighbours."""
+        for footprint in self._store.footprints.in_parts([part.key for part in parts]):
+            if footprint.first[0] == footprint.last[0] or not (shot := self._store.shots.get(footprint.id)):
+                continue
+            visit, record = self._earlier.placed(footprint), shot.record
+            if visit.chosen is not None and math.isfinite(length := visit.last - visit.first):
+                first = record["time"] - (visit.chosen - visit.first)
+                if not math.isclose(length, _length(record), abs_tol=1e-3):
+                    record["first_seen"], record["last_seen"] = round(first, 6), round(first + length, 6)
+                    self._store.shots.amend(record)
 
     def _span(self, record: Record, footprint: StoredFootprint) -> None:
         record["first_seen"] = round(self._earlier.time_of(footprint.first, record["first_seen"]), 6)

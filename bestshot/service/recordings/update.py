@@ -146,6 +146,7 @@ class Update:
             store.parts.put(self._source.key, self._unsaved.union(moved))
             for part in (part for part in moved if part.named is None and part not in self._anew):
                 events += merger.redate(part)
+            merger.respan([part for part in held.changed if part in self._unsaved and part not in self._anew])
         self._unsaved, self._unnoted = set(), []
         for event in events:
             self._announce(event)
