@@ -31,7 +31,7 @@ class Layout:
         self.compared: list[Part] = []
         """Those whose `lags` have grown."""
         self.clashes: list[tuple[Part, Part]] = []
-        """Preceding and later parts that claim the same time, and do not show the same."""
+        """Earlier and later parts that claim the same time, and do not show the same."""
         self._shift: float | None = None
         """From the recorder's times to the user's `start`."""
         reach: Part | None = None
