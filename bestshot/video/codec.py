@@ -5,21 +5,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import av
+from av.video.frame import PictureType
 
 Decoded = av.VideoFrame | None
-"""None stands for a packet that could not be decoded."""
+"""None stands for a packet that could not be decoded. What follows it is spoilt."""
 
 _ENDINGS = {"h264": (b"\x0a", 4), "hevc": (b"\x48\x01", 21)}
 """Each codec's end-of-sequence unit, and the byte of MP4's extradata that gives the size of a unit's length."""
-
-
-def rough_context(full: av.VideoCodecContext, options: dict[str, Any]) -> av.VideoCodecContext:
-    """A second codec for the same stream, which leaves out the deblocking."""
-    rough = av.CodecContext.create(full.name, "r")
-    assert isinstance(rough, av.VideoCodecContext)
-    rough.extradata, rough.reorder_depth = full.extradata, full.reorder_depth
-    rough.options = options | {"skip_loop_filter": "all"}
-    return rough
+_DEEPEST_REORDERING = 16
 
 
 class BatchedCodec:
@@ -30,20 +23,40 @@ class BatchedCodec:
 
     def __init__(self, context: av.VideoCodecContext, cores: int, batch: int) -> None:
         self.context, self.cores, self.batch = context, cores, batch
-        # Where H.264 is reordered, frame threads can hand a frame out before they have marked it as corrupt.
-        racy = context.name == "h264" and context.has_b_frames
-        shared = cores > 1 and context.name in _ENDINGS and not (racy or context.is_hwaccel)
-        self._held = cores if shared else 0
+        self._options, self._reorder_depth = dict(context.options), context.reorder_depth
+        # Where H.264 is reordered, a frame thread can hand out a frame that another has yet to mark as corrupt.
+        delay = cores + 1 if context.name == "h264" and context.has_b_frames else 0
+        fits = self._reorder_depth + delay <= _DEEPEST_REORDERING
+        shared = cores > 1 and context.name in _ENDINGS and fits and not context.is_hwaccel
+        self._held, self._delay = (cores, delay) if shared else (0, 0)
+        context.reorder_depth += self._delay  # so each frame waits until every thread has moved on
         context.thread_type, context.thread_count, context.copy_opaque = "FRAME", self._held + 1, True
         self._thread = ThreadPoolExecutor(1, "decoder") if cores > 1 else None
         self._packets: list[av.Packet[Any] | None] = []
         self._pending: deque[Future[list[Decoded]]] = deque()
+        self._between: list[av.VideoFrame] = []
+        """B-frames, until the later picture that they refer to has come out."""
+        self._decoded, self._failures = 0, deque[int]()
+        """How many packets were decoded, and how many before each failure. Failures wait as long as frames do."""
+
+    def rough(self, cores: int, batch: int) -> BatchedCodec:
+        """A second codec for the same stream, which leaves out the deblocking."""
+        context = av.CodecContext.create(self.context.name, "r")
+        assert isinstance(context, av.VideoCodecContext)
+        context.extradata, context.reorder_depth = self.context.extradata, self._reorder_depth
+        context.options = self._options | {"skip_loop_filter": "all"}
+        return BatchedCodec(context, cores, batch)
+
+    def timestamp(self, frame: av.VideoFrame) -> int | None:
+        """Where a frame's own is missing or wrong, FFmpeg gives it that of the packet with which it came out."""
+        stamp = frame.best_effort_timestamp
+        return stamp if stamp is None or stamp == frame.pts else stamp - self._delay * frame.duration
 
     def decode(self, packet: av.Packet[Any] | None) -> list[Decoded]:
         """None drains the codec, and leaves its thread idle."""
         if packet is None:
             # PyAV ends a drain at the first error, often in silence. So what the frame threads hold is pushed out.
-            self._packets += [self._ending() for _ in range(self._held)]
+            self._packets += [self._ending() for _ in range(self._held + self._delay)]
         self._packets.append(packet)
         if packet is not None and len(self._packets) < self.batch:
             return []
@@ -58,10 +71,32 @@ class BatchedCodec:
         frames: list[Decoded] = []
         for packet in packets:
             try:
-                frames += self.context.decode(packet)
+                for frame in self.context.decode(packet):
+                    self._between.append(frame)
+                    if not self._looks_ahead(frame):
+                        frames += self._released()
+                self._decoded += 1
             except av.FFmpegError:
+                self._failures.append(self._decoded)
+            while self._failures and (packet is None or self._failures[0] + self._delay <= self._decoded):
+                self._failures.popleft()
                 frames.append(None)
-        return frames
+        return frames + self._released() if packets[-1] is None else frames
+
+    def _looks_ahead(self, frame: av.VideoFrame) -> bool:
+        """H.265's faults are errors, which come in the order of decoding, and so in time for its B-frames."""
+        reordered = self._reorder_depth and self.context.name != "hevc" and len(self._between) <= _DEEPEST_REORDERING
+        return bool(reordered and frame.pict_type == PictureType.B)
+
+    def _released(self) -> list[Decoded]:
+        """A corrupt picture spoils the B-frames before it too, and FFmpeg does not mark those."""
+        frames, self._between = self._between, []
+        return [None, *frames] if any(frame.is_corrupt for frame in frames[1:]) else [*frames]
+
+    def restart(self) -> None:
+        """Forget every picture so far. Its thread must be idle."""
+        self.context.flush_buffers()
+        self._between, self._failures = [], deque()
 
     def _ending(self) -> av.Packet[Any]:
         (unit, place), extradata = _ENDINGS[self.context.name], self.context.extradata or b""

@@ -15,7 +15,7 @@ from bestshot.config.settings import Device
 from bestshot.core import limits
 from bestshot.core.arrays import Image
 from bestshot.core.errors import SettingsError, SourceError
-from bestshot.video.codec import BatchedCodec, Decoded, rough_context
+from bestshot.video.codec import BatchedCodec, Decoded
 from bestshot.video.colour import grey_frame, to_bgr
 from bestshot.video.drafts import DraftingCodec, Repeat
 from bestshot.video.frame import Frame
@@ -151,10 +151,10 @@ class Decoder:
         pixels = self._context.width * self._context.height
         if pixels > limits.FRAME_PIXELS:
             raise SourceError(f"its frames are larger than the limit of {limits.FRAME_PIXELS:,} pixels")
-        self._codec = BatchedCodec(self._context, threads, 1 if live else min(_BATCH_PIXELS // (pixels + 1), _BATCH))
         self._context.options = dict(_LIMIT)
         if self._context.name == "hevc":  # or it drops the frames that lack a reference in silence
             self._context.options["err_detect"] = "explode"
+        self._codec = BatchedCodec(self._context, threads, 1 if live else min(_BATCH_PIXELS // (pixels + 1), _BATCH))
         self._numbers = FrameNumbers(self._context.extradata) if self._context.name == "h264" else None
         self._extradata, self._reordered = self._context.extradata, self._context.has_b_frames
         self._aspect = float(stream.sample_aspect_ratio or 1)
@@ -188,18 +188,18 @@ class Decoder:
 
     def roughly(self, packets: Iterable[av.Packet[Any]]) -> Iterator[DecodedFrame | None]:
         """From a key frame on, with no deblocking, and apart from `decode`. None stands for a faulty packet."""
-        self._rough.context.flush_buffers()
+        self._rough.restart()
         for packet in (*packets, None):
             for frame in self._rough.decode(packet):
                 yield frame and DecodedFrame(frame, _Display(1), False)
 
     @cached_property
     def _rough(self) -> BatchedCodec:
-        return BatchedCodec(rough_context(self._context, dict(_LIMIT)), 1, 1)
+        return self._codec.rough(1, 1)
 
     def restart(self) -> None:
         """After packets were passed over: forget the pictures from before them."""
-        self._context.flush_buffers()
+        self._codec.restart()
 
     def wake(self, latest: DecodedFrame) -> DecodedFrame:
         """Decode in full from here on, and return the latest frame so."""
@@ -223,7 +223,7 @@ class Decoder:
         return self._drafts.decode(packet, self._numbers.is_idr, self._numbers.is_next and in_order and not odd)
 
     def _timed(self, shown: av.VideoFrame | Repeat) -> tuple[DecodedFrame, float | None]:
-        frame, stamp = shown if isinstance(shown, Repeat) else (shown, shown.best_effort_timestamp)
+        frame, stamp = shown if isinstance(shown, Repeat) else (shown, self._codec.timestamp(shown))
         mark = frame.opaque if isinstance(frame.opaque, _Mark) else _Mark(False, False)
         if frame.is_corrupt:
             self._faults.hurt()

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import av
 
-from bestshot.video.codec import BatchedCodec, Decoded, rough_context
+from bestshot.video.codec import BatchedCodec, Decoded
 
 _LONGEST_GOP = 128
 """Drafts drift further with every picture, and catching up costs more, so streams with rarer IDRs get none."""
@@ -61,7 +61,6 @@ class DraftingCodec:
     def __init__(self, full: BatchedCodec, max_gap: float) -> None:
         """Decoded pictures lie at most `max_gap` apart, in the units of the timestamps."""
         self._full, self._max_gap = full, max_gap
-        self._options = dict(full.context.options)
         self._draft: _DraftGop | None = None
         """The state. Its codec goes with it, as that one's frames take as much memory as the other's."""
         self._ready: deque[Decoded | Repeat] = deque()
@@ -98,10 +97,11 @@ class DraftingCodec:
         # New parameters in the container reach only the decoder that gets this packet.
         self._may_draft = self._may_draft and not idr.has_sidedata("new_extradata")
         if self._idle_frames:
+            full = self._full
             yield from self._drain(idr)  # which may wake us
-            (self._draft.codec if self._draft else self._full).context.flush_buffers()
+            (self._draft.codec if self._draft else full).restart()
             if self._idle_frames > _LULL and self._gop_length <= _LONGEST_GOP and self._may_draft:
-                self._draft = _DraftGop(self._draft.codec if self._draft else self._open_draft_codec())
+                self._draft = _DraftGop(self._draft.codec if self._draft else full.rough(full.cores, full.batch))
             else:
                 self._draft = None
         self._gop_length = 0
@@ -139,6 +139,3 @@ class DraftingCodec:
                 elif frame:
                     count, latest = count + 1, frame
         return latest if count == draft.shown else None
-
-    def _open_draft_codec(self) -> BatchedCodec:
-        return BatchedCodec(rough_context(self._full.context, self._options), self._full.cores, self._full.batch)

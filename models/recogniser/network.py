@@ -48,11 +48,11 @@ class RecogniserNetwork(nn.Module):
         return functional.normalize((teacher_embedding - self.centre) @ self.axes)
 
 
-def distillation_loss(embedding: Tensor, forecasts: Tensor, target: Tensor, utility: Tensor) -> Tensor:
-    """`utility` is each photo's cosine to its person's other photos, or NaN."""
-    cosine = (embedding * target).sum(1)
-    # Each face must also pick its own target from the batch, with credit for those that the teacher finds alike.
-    contrast = functional.cross_entropy(16 * embedding @ target.T, (16 * target @ target.T).softmax(1))
+def distillation_loss(embedding: Tensor, forecasts: Tensor, target: Tensor, others: Tensor, utility: Tensor) -> Tensor:
+    """`others` are the targets of faces outside the batch. `utility` is a photo's cosine to its person's, or NaN."""
+    cosine, choices = (embedding * target).sum(1), torch.cat([target, others]).T
+    # Each face must also pick its own target from them all, with credit for those that the teacher finds alike.
+    contrast = functional.cross_entropy(16 * embedding @ choices, (16 * target @ choices).softmax(1))
     known = utility.isfinite()
     fidelity_error = (forecasts[:, 0] - cosine.detach()).square().mean()
     utility_error = ((forecasts[:, 1] - utility.nan_to_num(0.75)).square() * (known + 0.001)).sum() / (known.sum() + 1)

@@ -14,6 +14,9 @@ from models.recogniser.lessons import SHARES, Lessons
 from models.recogniser.network import DIMENSIONS, RecogniserNetwork, distillation_loss
 from models.recogniser.teacher import Teacher
 
+_OTHERS = 4096
+"""A batch alone seldom holds a lookalike, and those are what the network must learn to tell apart."""
+
 
 def main() -> None:
     parser = recipe.parser(__doc__, steps=30_000)
@@ -47,7 +50,8 @@ def main() -> None:
         pixels, embeddings, utility = lessons.batch(options.batch - made_up, made_up)
         with loop.half_precision(device):
             outputs = network(pixels)
-        return distillation_loss(outputs[0], outputs[1], network.target(embeddings), utility)
+        others = network.target(lessons.embeddings[lessons.rows(_OTHERS)])
+        return distillation_loss(outputs[0], outputs[1], network.target(embeddings), others, utility)
 
     def rate(done: float) -> float:
         return float(options.rate * min(0.02 + done / 0.01, 1 - done))

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 from fractions import Fraction
+from itertools import batched
 
 import av
 import cv2
@@ -11,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bestshot
-from bestshot.video.decoder import Decoder
 from bestshot.video.file import VideoFile
 from bestshot.video.h264 import FrameNumbers
 from tests.tools import ffmpeg, http_server, program
@@ -243,12 +243,17 @@ def test_damage_reads_the_same_on_a_second_core(clip, tmp_path, codec):
         assert one == two and "damaged" in one[1][0]
 
 
-@pytest.mark.parametrize(("between", "threads"), [(0, 3), (2, 1)])
-def test_reordered_h264_gets_no_frame_threads(clip, tmp_path, between, threads):
-    """They would let a damaged frame pass now and then, too seldom for a test to see."""
-    ffmpeg("-i", clip, "-t", 1, "-bf", between, tmp_path / "a.mp4")
-    with av.open(tmp_path / "a.mp4") as container:
-        assert Decoder(container.streams.video[0], threads=2).stream.cctx.thread_count == threads
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_b_frames_before_a_garbled_picture_are_marked_too(clip, tmp_path, threads):
+    encoding = ("-preset", "veryfast", "-x264-params", "keyint=10:scenecut=0:b-adapt=0:threads=1")
+    ffmpeg("-i", clip, "-vf", "scale=320:192,noise=alls=8:allf=t", *encoding, tmp_path / "a.mkv")
+    lose(tmp_path / "a.mkv", tmp_path / "lossy.mkv", [20 * n + n % 8 + 1 for n in range(8)], "garbled")
+    with VideoFile(tmp_path / "a.mkv") as whole, VideoFile(tmp_path / "lossy.mkv", threads=threads) as lossy:
+        pairs = [(true.frame, found.frame) for true, found in zip(whole.frames(), lossy.frames(), strict=True)]
+        assert lossy.stream.cctx.thread_count == threads + (threads > 1)
+    noticed = [gop for gop in batched(pairs, 10, strict=False) if any(found.garbled for _, found in gop)]
+    assert len(noticed) >= 4  # some rubbish parses
+    assert all(found.damaged or (found.grey == true.grey).all() for gop in noticed for true, found in gop)
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.ts"])
