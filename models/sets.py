@@ -17,6 +17,8 @@ from bestshot.core.arrays import Array, Image
 VALIDATION_PEOPLE = {"0006", "0015", "0024", "0029"}
 """The people of `tracks-train` whom no network trains on."""
 WIDER_GRADES = ("blur", "illumination", "occlusion", "pose", "invalid")
+FAIRFACE_BOX = np.array([25.0, 0, 174, 215])
+"""About where the face is in each of its photos."""
 YALE_LANDMARKS = np.array([(42.0, 47), (126, 47), (84, 105), (50, 146), (118, 146)])
 """The cropped Extended Yale B is aligned already, and cut too tightly for a detector."""
 

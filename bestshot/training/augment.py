@@ -22,14 +22,25 @@ _Y, _X = np.mgrid[:CANVAS, :CANVAS].astype(np.float32) - _MARGIN
 class Sample:
     """A face ready for the ranker and for a recogniser, and what is known of it. NaN is unknown."""
 
-    pixels: Image
-    aligned: Image
+    image: Image
+    matrix: Array
+    """From the image to the template."""
+    cut: bool
+    """Whether the image's edge is a frame's, which hides what lies beyond it."""
     blur: float
     """The standard deviation of all its blur, in pixels of the aligned face."""
     dimness: float
     """How poor the light is, in about stops from good."""
     hidden: Array
     """The share of each region that is covered."""
+
+    @property
+    def pixels(self) -> Image:
+        return network_input(self.image, self.matrix, not self.cut)
+
+    @property
+    def aligned(self) -> Image:
+        return warp(self.image, self.matrix, extend=not self.cut)
 
 
 @dataclass(frozen=True)
@@ -59,8 +70,7 @@ def from_canvas(canvas: Array) -> Array:
 
 
 def as_is(face: Original) -> Sample:
-    matrix = alignment(face.landmarks_xy)
-    return Sample(network_input(face.canvas, matrix), warp(face.canvas, matrix), face.blur, face.dimness, face.hidden)
+    return Sample(face.canvas, alignment(face.landmarks_xy), False, face.blur, face.dimness, face.hidden)
 
 
 def augment(
@@ -105,7 +115,7 @@ def augment(
     added = np.maximum(regions.covered(from_canvas(cover)), regions.beyond(matrix, image))
     hidden = np.where(added > 0.5, 1, np.maximum(added, face.hidden))
     blur = (variance + face.blur**2) ** 0.5
-    return Sample(network_input(image, matrix, not cut), warp(image, matrix, extend=not cut), blur, dimness, hidden)
+    return Sample(image, matrix, bool(cut), blur, dimness, hidden)
 
 
 def _darker_skin(image: Image, landmarks_xy: Array, gain: float) -> Image:

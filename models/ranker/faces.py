@@ -1,211 +1,118 @@
-"""Cut, augment and model-label the ranker's training faces. Run `models.annotate` first.
+"""Cut, augment and model-label the ranker's training faces, one file for each set. Run `models.annotate` first.
 
 python -m models.ranker.faces SETS WORK
 """
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from bestshot.core.align import alignment, typical_landmarks
+from bestshot.core.align import warp
 from bestshot.core.arrays import Array, unit
-from bestshot.core.boxes import intersections, sides
+from bestshot.core.files import replacing
 from bestshot.core.progress import progress
-from bestshot.detection.detections import Detections
-from bestshot.quality import regions
-from bestshot.training.augment import CANVAS, Original, as_is, augment, from_canvas, to_canvas
+from bestshot.training.augment import as_is, augment
 from bestshot.training.faceset import FaceSet, row
 from bestshot.training.occluders import Cutout
 from models import annotate, sets, teachers
-from models.detector.scenes import back_of_head
+from models.ranker.subjects import Subject, cutouts, false_alarms, subjects
+from models.recogniser.network import SIDE, WINDOW
 
 AUGMENTATIONS = {
-    "chokepoint": 4,
-    "cfp": 4,
+    "chokepoint": 3,
+    "cfp": 3,
+    "wider": 2,
+    "pointing04": 2,
+    "yaleb": 1,
+    "celebamask": 3,
+    "rmfd": 2,
+    "other": 1,
     "lfw": 2,
     "mtfl": 2,
-    "celebamask": 4,
-    "wider": 3,
-    "rmfd": 2,
-    "pointing04": 3,
-    "yaleb": 2,
-    "other": 1,
+    "fairface": 2,
 }
-_CHOKEPOINT = Detections([[10, 0, 75, 96]], [1], [typical_landmarks(np.array([10.0, 0, 75, 96]))])
-_YALE = Detections([[-6, -45, 180, 245]], [1], [[(42, 47), (126, 47), (84, 105), (50, 146), (118, 146)]])
-_UNKNOWN = np.full(len(regions.NAMES), np.nan)
-_OFTEN_UNDER_HAIR = np.array([any(part in name for part in ("forehead", " ear")) for name in regions.NAMES])
+_NOTES = [("set", "U12"), ("original", int), ("lightqnet", float), ("faulty", bool), ("validation", bool)]
 
 
-@dataclass(frozen=True)
-class Subject:
-    set: str
-    face: Original
-    pose: Array
-    person: str
-    occasion: str
-    track: str | None = None
-    realigned: Original | None = None
-    """A ChokePoint crop aligned by its fixed eye positions. The teacher's landmarks stray on such tight crops."""
-    faulty: bool = False
-    """Whether WIDER's labellers found it heavily blurred, heavily occluded or in an atypical pose."""
+class Labelled(NamedTuple):
+    faces: FaceSet
+    notes: Array
+    """For each face: its set, the row of its original, LightQNet's score, and whether it is faulty, or validates."""
+    activity: Array
+    """The teaching recogniser's insides."""
+    larger: Array
+    """The face as our recogniser sees it."""
 
 
-def cutouts(annotated: list[annotate.Annotated], rng: np.random.Generator) -> list[Cutout]:
-    """Real hair, hats, sunglasses and heads from CelebAMask, and blobs of WIDER's scenes."""
-    found: list[Cutout] = []
-    for item in annotated:
-        if item.set == "celebamask" and len(item.faces) == 1 and item.faces.confidence[0] > 0.7:
-            matrix = alignment(item.faces.landmarks_xy[0])
-            pixels = to_canvas(sets.read(item.path), matrix)
-            masks = {k: to_canvas(v.astype(np.uint8), matrix) for k, v in sets.celebamask_parts(item.path).items()}
-            dark_glasses = masks["glasses"].any() and pixels[masks["glasses"] > 0].mean() < 70
-            for name in ["hat", "hair"] + ["glasses"] * int(dark_glasses) * 10:
-                if regions.covered(from_canvas(masks[name])).mean() > 0.12:
-                    found.append((pixels, masks[name]))
-            if rng.random() < 0.25:
-                outline = cv2.circle(np.zeros_like(pixels), (CANVAS // 2,) * 2, CANVAS // 2 - 2, (1,), -1)
-                found.append((pixels, masks["person"] * outline))
-        elif item.set == "wider" and rng.random() < 0.4:
-            scene = sets.read(item.path)
-            left, top = rng.integers(0, np.array(scene.shape[::-1]) - 160)
-            outline = cv2.ellipse(
-                np.zeros((CANVAS, CANVAS), np.uint8), ((64, 64), rng.uniform(50, 120, 2).tolist(), 0), (1,), -1
+def load(work: Path, names: Iterable[str]) -> Labelled:
+    """Several sets as one."""
+    columns: dict[str, list[Array]] = defaultdict(list)
+    for name in names:
+        rows = sum(map(len, columns["notes"]))
+        with np.load(work / "ranker" / f"{name}.npz") as saved:
+            part = dict(saved)
+        for numbers in (part["person"], part["occasion"], part["group"]):
+            numbers += 3 * rows  # a face brings at most three new numbers
+        part["notes"]["original"] += rows
+        for key, values in part.items():
+            columns[key].append(values)
+    joined = {key: np.concatenate(columns.pop(key)) for key in list(columns)}
+    faces = FaceSet(**{field.name: joined[field.name] for field in fields(FaceSet) if field.name in joined})
+    return Labelled(faces, joined["notes"], joined["activity"], joined["larger"])
+
+
+def label(name: str, people: Iterable[Subject], covers: Sequence[Cutout]) -> dict[str, Any]:
+    rng, recogniser, lightqnet = np.random.default_rng(0), teachers.MobileFaceNet(), teachers.LightQNet()
+    number: dict[Any, int] = defaultdict(count().__next__)
+    rows: list[dict[str, Any]] = []
+    notes = []
+
+    def opinions(views: list[Array]) -> tuple[Array, Array, float]:
+        embeddings, activities = zip(*map(recogniser, views), strict=True)
+        activity = np.mean(activities, axis=0).astype(np.float16)
+        return unit(np.mean(embeddings, axis=0)), activity, float(np.mean([lightqnet(view) for view in views]))
+
+    for subject in people:
+        validation, first, is_face = subject.person in sets.VALIDATION_PEOPLE, len(rows), name != "other"
+        originals = [subject.face, *filter(None, [subject.realigned])]
+        # Real tracks' labels matter most, so their noise is averaged down.
+        steps = (1, -1) if subject.track else (1,)
+        clean = opinions([as_is(each).aligned[:, ::step] for each in originals for step in steps])
+        for version in [0] * len(originals) + list(range(1, 1 if validation else 1 + AUGMENTATIONS[name])):
+            # A track is augmented whole by each camera, which makes another track.
+            group = number[(subject.track, version) if subject.track else subject.person]
+            camera = np.random.default_rng([1, group]) if subject.track else rng
+            face = originals[(len(rows) - first) % len(originals)]
+            sample = augment(face, camera, rng, covers) if version else as_is(face)
+            embedding, activity, quality = opinions([sample.aligned]) if version else clean
+            ids = {"person": number[subject.person], "occasion": number[subject.occasion], "group": group}
+            rows.append(
+                row(sample, **ids, original=not version, pose=subject.pose, embedding=embedding * is_face, face=is_face)
+                | {"activity": activity, "larger": warp(sample.image, sample.matrix, SIDE, WINDOW, extend=True)}
             )
-            found.append((cv2.resize(scene[top : top + 160, left : left + 160], (CANVAS, CANVAS)), outline))
-    return found
-
-
-def studio(folder: Path) -> Iterator[annotate.Annotated]:
-    """The same people in many poses and lights. Their true angles are not used: they measure the heads."""
-    teacher = annotate.teacher_detector()
-    for path in sets.pointing04(folder, held_out=False):
-        yield annotate.Annotated("pointing04", path, annotate.find(teacher, sets.read(path, colour=True), 192))
-    for path in sets.yaleb(folder, held_out=False):
-        yield annotate.Annotated("yaleb", path, _YALE)
-
-
-def subjects(folder: Path, annotated: list[annotate.Annotated]) -> Iterator[Subject]:
-    head_pose = teachers.HeadPose()
-    grades = {image.path: image.grades for image in sets.wider(folder, "train")}
-    for item in progress(annotated, "faces", "image"):
-        found = item.faces
-        if item.set == "chokepoint":
-            found = Detections.join([found[(found.confidence >= 0.6) & (found.box_xywh[:, 2] > 45)], _CHOKEPOINT])[:1]
-        usable = np.isfinite(found.landmarks_xy).all(axis=(1, 2)) & (found.box_xywh[:, 2] >= 22)
-        if item.set in ("wider", "rmfd"):
-            chosen = np.flatnonzero(usable & (found.confidence >= 0.7))
-        else:  # a portrait: its largest face is the named person's
-            chosen = np.argsort(-sides(found.box_xywh) * usable)[: int(usable.any())]
-        if not len(chosen):
-            continue
-        colour = sets.read(item.path, colour=True)
-        infrared = item.set != "chokepoint" and len(item.path.name + item.path.parent.name) % 7 == 0
-        grey = np.ascontiguousarray(colour[..., 2]) if infrared else cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
-        for index in chosen:
-            landmarks = found.landmarks_xy[index]
-            face, pose = Original.cut(grey, landmarks), head_pose(colour, found.box_xywh[index], landmarks)
-            name = f"{item.path}#{index}"
-            subject = Subject(item.set, face, pose, person=name, occasion=name)
-            hidden = np.where(_OFTEN_UNDER_HAIR, np.nan, 0)
-            if item.set == "chokepoint":
-                person, sequence = item.path.parent.name, item.path.parents[1].name
-                face = replace(face, blur=np.nan, dimness=np.nan)
-                subject = replace(subject, person=person, occasion=sequence[:-3], track=f"{sequence}/{person}")
-            elif item.set == "cfp":
-                subject = replace(subject, person=f"cfp/{item.path.parents[1].name}")
-            elif item.set in ("pointing04", "yaleb"):
-                subject = replace(subject, person=f"{item.set}/{item.path.parent.name}")
-                if item.set == "yaleb":
-                    face, subject = replace(face, dimness=np.nan), replace(subject, pose=np.full(3, np.nan))
-                    pose = np.zeros(3)
-            elif item.set == "lfw":
-                face, subject = replace(face, blur=1.0), replace(subject, person=f"lfw/{item.path.parent.name}")
-            elif item.set == "mtfl":
-                face = replace(face, blur=0.8)  # its images were resized
-            elif item.set == "rmfd":
-                hidden = _UNKNOWN
-            elif item.set == "celebamask":
-                parts = sets.celebamask_parts(item.path)
-                cover = to_canvas((parts["hair"] | parts["hat"]).astype(np.uint8), alignment(landmarks))
-                hidden = regions.covered(from_canvas(cover))
-            else:
-                grade = {key: int(values[index]) for key, values in grades[item.path].items()}
-                blur = max(face.blur, (0, 1.5, 3)[grade["blur"]])
-                face = replace(face, blur=blur, dimness=1.6 * grade["illumination"])
-                hidden = _UNKNOWN if grade["occlusion"] else hidden
-                subject = replace(subject, faulty=2 in (grade["blur"], grade["occlusion"]) or grade["pose"] == 1)
-            face = replace(face, hidden=np.where(regions.turned_away(pose[0]), 1, hidden))
-            if subject.track:
-                fixed = Original.cut(grey, _CHOKEPOINT.landmarks_xy[0])
-                subject = replace(
-                    subject, realigned=replace(face, canvas=fixed.canvas, landmarks_xy=fixed.landmarks_xy)
-                )
-            yield replace(subject, face=face)
-
-
-def false_alarms(annotated: list[annotate.Annotated]) -> Iterator[Subject]:
-    """What the teaching detector half takes for faces in WIDER's scenes, and backs of heads."""
-    teacher, numbers = annotate.teacher_detector(), count()
-    for item in progress([item for item in annotated if item.set in ("wider", "celebamask")], "non-faces", "image"):
-        if item.set == "celebamask":
-            grey, landmarks = back_of_head(item.path), item.faces.landmarks_xy[:1]
-        else:
-            colour = sets.read(item.path, colour=True)
-            found = teacher.detect(cv2.pyrDown(colour)[None], 0.04)[0].placed(2)
-            clear = ~intersections(found.box_xywh, item.faces.box_xywh).any(axis=1) & (found.confidence < 0.6)
-            grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
-            landmarks = found.landmarks_xy[clear & (found.box_xywh[:, 2] > 24)][:5]
-        for points in landmarks if grey is not None and np.isfinite(landmarks).all() else ():
-            assert grey is not None
-            name = f"other/{next(numbers)}"
-            face = replace(Original.cut(grey, points), blur=np.nan, dimness=np.nan, hidden=_UNKNOWN)
-            yield Subject("other", face, np.full(3, np.nan), name, name)
+            notes.append((name, first, quality * is_face, subject.faulty, validation))
+    return {key: np.array([each[key] for each in rows]) for key in rows[0]} | {"notes": np.array(notes, _NOTES)}
 
 
 def main(folder: Path, work: Path) -> None:
     cv2.setNumThreads(1)
-    rng = np.random.default_rng(0)
     annotated = annotate.load(work)
-    covers = cutouts(annotated, rng)
-    recogniser, lightqnet = teachers.MobileFaceNet(), teachers.LightQNet()
-    number: dict[Any, int] = defaultdict(count().__next__)
-    rows: list[dict[str, Any]] = []
-    notes, activity = [], []
-    for source in (subjects(folder, [*annotated, *studio(folder)]), false_alarms(annotated)):
-        for subject in source:
-            validation = subject.person in sets.VALIDATION_PEOPLE
-            first = len(rows)
-            originals = [subject.face, *filter(None, [subject.realigned])]
-            for version in [0] * len(originals) + list(range(1, 1 if validation else 1 + AUGMENTATIONS[subject.set])):
-                # A track is augmented whole by each camera, which makes another track.
-                group = number[(subject.track, version) if subject.track else subject.person]
-                camera = np.random.default_rng([1, group]) if subject.track else rng
-                face = originals[(len(rows) - first) % len(originals)]
-                sample = augment(face, camera, rng, covers) if version else as_is(face)
-                is_face, views = subject.set != "other", [sample.aligned]
-                if subject.track and not version:  # these labels matter most, so their noise is averaged down
-                    views = [as_is(each).aligned[:, ::step] for each in originals for step in (1, -1)]
-                embeddings, activities = zip(*map(recogniser, views), strict=True)
-                embedding = unit(np.mean(embeddings, axis=0)) * is_face
-                activity.append(np.mean(activities, axis=0).astype(np.float16))
-                ids = {"person": number[subject.person], "occasion": number[subject.occasion], "group": group}
-                rows.append(
-                    row(sample, **ids, original=not version, pose=subject.pose, embedding=embedding, face=is_face)
-                )
-                opinion = np.mean([lightqnet(view) for view in views]) if is_face else 0.0
-                notes.append((subject.set, first, opinion, subject.faulty, validation))
-    FaceSet.stack(rows).save(work / "faces.npz")
-    np.save(work / "activity.npy", activity)
-    columns = [("set", "U12"), ("original", int), ("lightqnet", float), ("faulty", bool), ("validation", bool)]
-    np.save(work / "notes.npy", np.array(notes, columns))
+    covers = cutouts(annotated, np.random.default_rng(0))
+    (work / "ranker").mkdir(exist_ok=True)
+    for name in progress(list(AUGMENTATIONS), "labelling", "set"):
+        if not (path := work / "ranker" / f"{name}.npz").exists():
+            people = false_alarms(annotated) if name == "other" else subjects(name, folder, annotated)
+            # The open ranker learns from FairFace, so nothing research-only may cover its faces.
+            columns = label(name, people, [] if name == "fairface" else covers)
+            with replacing(path) as temporary:
+                np.savez(temporary, allow_pickle=False, **columns)
 
 
 if __name__ == "__main__":

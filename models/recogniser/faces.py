@@ -24,7 +24,6 @@ from models.recogniser import packs
 Face = tuple[Image, Array, str]
 _NARROWEST = 30
 """Below this width in pixels, the teacher's embedding says little of who it is."""
-_FAIRFACE_BOX = np.array([25.0, 0, 174, 215])
 
 
 def found(finder: Finder, grey: Image, side: int) -> Detections:
@@ -62,7 +61,7 @@ def fairface(paths: Iterable[Path]) -> Iterator[Face]:
     teacher = annotate.teacher_detector()
     for path in paths:
         colour = sets.read(path, colour=True)
-        landmarks = annotate.close_up(teacher, colour, _FAIRFACE_BOX).landmarks_xy[0]
+        landmarks = annotate.close_up(teacher, colour, sets.FAIRFACE_BOX).landmarks_xy[0]
         if np.isfinite(landmarks).all():
             yield as_grey(colour), landmarks, ""
 

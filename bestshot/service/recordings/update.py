@@ -6,8 +6,10 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, nullcontext, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 
 from bestshot.archive import plan
@@ -34,6 +36,8 @@ from bestshot.store.store import Store
 from bestshot.video.geometry import Geometry
 
 _SAVE_EVERY = 2.0
+_AHEAD = 32
+"""Messages that may wait to be stored."""
 
 
 class Update:
@@ -55,7 +59,7 @@ class Update:
         self._kept: set[str] = set()
         """The stored visits that new tracks have met."""
         self._anew: set[Part] = set()
-        self._unsaved, self._unnoted = set(held.changed), held.files
+        self._unsaved, self._unnoted, self._unspanned = set(held.changed), held.files, held.changed
         self.left_open: set[str] = set()
 
     def run(
@@ -101,7 +105,8 @@ class Update:
                 self._save(merger, dates)
                 if more and archive.joined and passes and not self._layout.parts[-1].still:
                     merger.goes_on_at, self.left_open = max(part.end for part in self._layout.parts), merger.left_open
-            report = self._read(passes, messages, merger, stop) if passes else Report()
+            with _read_ahead(messages) as ready:
+                report = self._read(passes, ready, merger, stop) if passes else Report()
         if report and not stop.is_set():
             report.seconds = sum(until - since for since, until in new)
             self._finish(before, report, merger, new, dates)
@@ -146,8 +151,8 @@ class Update:
             store.parts.put(self._source.key, self._unsaved.union(moved))
             for part in (part for part in moved if part.named is None and part not in self._anew):
                 events += merger.redate(part)
-            merger.respan([part for part in held.changed if part in self._unsaved and part not in self._anew])
-        self._unsaved, self._unnoted = set(), []
+            merger.respan([part for part in self._unspanned if part not in self._anew])
+        self._unsaved, self._unnoted, self._unspanned = set(), [], []
         for event in events:
             self._announce(event)
 
@@ -273,6 +278,23 @@ class Update:
             write_mot(tracks.rows, folder / "tracks.txt")
         if settings.save_video:
             write_video(tracks.rows, images(), folder / "tracks.mp4")
+
+
+@contextmanager
+def _read_ahead(messages: Iterator[Message]) -> Iterator[Iterator[Message]]:
+    """The job goes on in a thread of its own, or it would wait for the disk at every shot."""
+
+    def ready() -> Iterator[Message]:
+        for message in thread.map(next, repeat(messages), repeat(None), buffersize=_AHEAD):
+            if message is None:
+                return
+            yield message
+
+    thread = ThreadPoolExecutor(1, "job")
+    try:
+        yield ready()
+    finally:
+        thread.shutdown(cancel_futures=True)
 
 
 def _sum(earlier: Report, report: Report, merger: Merger) -> Report:
