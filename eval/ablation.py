@@ -23,7 +23,8 @@ from bestshot.training.fit import Plan, fit, outputs
 from bestshot.training.losses import PAPER_POSE_WEIGHTS
 from eval.tables import table
 from models import sets
-from models.ranker.train import labelled
+from models.ranker.faces import load
+from models.ranker.targets import SHARES, with_targets
 
 VARIANTS = {
     "Baseline": (False, False),
@@ -36,7 +37,7 @@ SEEDS = (1, 2, 3)
 
 def main(work: Path, steps: int) -> None:
     cv2.setNumThreads(1)
-    faces, _ = labelled(work)
+    faces, _ = with_targets(load(work, SHARES))
     tracks, finder = read_tracks(sets.shared() / "data" / "tracks-test"), load_models(Settings.checked({})).finder
     paths = [path for track in tracks for path in track.images]
     images = (sets.read(path) for path in paths)

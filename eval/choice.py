@@ -88,7 +88,7 @@ def regret(_folder: Path) -> None:
     for path in progress([image for track in tracks for image in track.images], "scoring", "image"):
         face = bestshot.score(path, cropped=True)
         assert face
-        flaws = choice.tilt_cost(face.attributes["roll"]) + choice.eyes_cost(face.attributes["eyes_open"])
+        flaws = choice.bearing_cost(face.attributes["roll"], face.attributes["eyes_open"])
         qualities[path], ranks[path] = face.quality, face.quality - flaws
     rows = [
         [name, *(f"{each.value:.4f}" for each in evaluate(tracks, scores).metrics.values())]

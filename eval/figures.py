@@ -14,8 +14,8 @@ from bestshot.core.align import alignment, warp
 from bestshot.core.arrays import Image
 from bestshot.core.pixels import as_grey
 from bestshot.pipeline.models import load_models
+from bestshot.pipeline.stills import score_image
 from bestshot.quality import regions
-from bestshot.quality.stills import score_image
 from bestshot.training import degrade
 from examples import demo
 
@@ -30,7 +30,7 @@ def caption(image: Image, text: str, at: tuple[int, int], size: float = 0.55) ->
 def main(folder: Path) -> None:
     models, columns = load_models(Settings()), []
     for portrait in demo.portraits():
-        scored = score_image(models.finder, models.ranker, portrait, cropped=False)
+        scored = score_image(models, portrait, cropped=False)
         assert scored
         landmarks = scored.face.landmarks_xy
         blurred = [degrade.defocus(portrait, sigma) for sigma in np.linspace(0.05, 6, 60)]

@@ -7,6 +7,7 @@ import argparse
 import re
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -28,9 +29,9 @@ from bestshot.evaluation.tracks import evaluate, score_crops
 from bestshot.identity.recogniser import ArcFace, Recogniser
 from bestshot.inference.runtime import Network
 from bestshot.pipeline.models import load_models
+from bestshot.pipeline.stills import assess, score_image
 from bestshot.quality import regions
 from bestshot.quality.ranker import Assessment
-from bestshot.quality.stills import score_image
 from bestshot.training.faceset import members
 from eval.tables import table
 from models import annotate, sets, teachers
@@ -45,6 +46,7 @@ class Benchmark:
     def __init__(self, folder: Path, model: Path | None, plot: Path | None) -> None:
         models = load_models(Settings.checked({"model": model}))
         self._sets, self._plot, self._finder, self._ranker = folder, plot, models.finder, models.ranker
+        self._models = models
         self._lightqnet, self._fqa = teachers.LightQNet(), Network(sets.shared() / "models" / "fqa.onnx")
 
     @cached_property
@@ -58,15 +60,14 @@ class Benchmark:
     def tracks(self) -> None:
         tracks = read_tracks(sets.shared() / "data" / "tracks-test")
         images, yunet = [image for track in tracks for image in track.images], Finder(annotate.teacher_detector())
-        scores = {"bestshot": score_crops(self._finder, self._ranker, images)}
+        versions = {"bestshot": self._models, "Without the second opinion": replace(self._models, opinion=None)}
+        scores = {name: score_crops(models, images) for name, models in versions.items()}
         for path in progress(images, "peers", "image"):
             image = sets.read(path)
             rough = annotate.find(yunet.detector, teachers.as_bgr(image), 96)  # type: ignore[arg-type]
             face = rough[:1] if len(rough) and np.isfinite(rough.landmarks_xy[0]).all() else cropped_face(yunet, image)
             others = {
-                "bestshot on YuNet-n's landmarks": self._ranker.assess(image, face.landmarks_xy, cropped=True)[
-                    0
-                ].quality,
+                "bestshot on YuNet-n's landmarks": assess(self._models, image, face.landmarks_xy[0], True).quality,
                 "YuNet-n's score": float(face.confidence[0]),
                 **self._peers(warp(image, alignment(face.landmarks_xy[0]), extend=True)),
             }
@@ -93,12 +94,13 @@ class Benchmark:
 
     def wider(self) -> None:
         ours: list[Assessment] = []
-        peers, grades = [], []
+        alone, peers, grades = [], [], []
         for labelled in progress(list(sets.wider(self._sets, "val")), "wider", "image"):
             chosen = (labelled.box_xywh[:, 2] >= 32) & (labelled.grades["invalid"] == 0)
             colour = sets.read(labelled.path, colour=True)
             landmarks = self._finder.with_landmarks(as_grey(colour), Detections(labelled.box_xywh[chosen])).landmarks_xy
-            ours += self._ranker.assess(as_grey(colour), landmarks)
+            ours += [assess(self._models, as_grey(colour), each, False) for each in landmarks]
+            alone += [face.quality for face in self._ranker.assess(as_grey(colour), landmarks)]
             peers += [self._peers(warp(colour, matrix)) for matrix in alignment(landmarks)]
             grades.append(np.column_stack([labelled.grades[name][chosen] for name in sets.WIDER_GRADES]))
         blur, _, occlusion, pose, _ = grade = np.concatenate(grades).T
@@ -106,7 +108,7 @@ class Benchmark:
             ~grade.any(axis=0),
             {"Heavy blur": blur == 2, "Heavy occlusion": occlusion == 2, "Atypical pose": pose == 1},
         )
-        scores = {"bestshot": np.array([face.quality for face in ours])}
+        scores = {"bestshot": np.array([face.quality for face in ours]), "Without the second opinion": np.array(alone)}
         scores |= {name: np.array([peer[name] for peer in peers]) for name in peers[0]}
         table(
             f"WIDER val: how often one of {clean.sum()} clean faces outranks a faulty one",
@@ -130,7 +132,7 @@ class Benchmark:
     def heads(self) -> None:
         rows, paths = [], sets.pointing04(self._sets, held_out=True)
         for path in progress(paths, "pointing", "image"):
-            if scored := score_image(self._finder, self._ranker, sets.read(path), cropped=False):
+            if scored := score_image(self._models, sets.read(path), cropped=False):
                 tilt, pan = map(int, re.findall(r"[+-]\d+", path.stem))
                 rows.append([-pan, tilt, *scored.assessment.pose[:2]])  # their pan is positive to the image's left
         true, error = np.array(rows)[:, :2], np.abs(np.array(rows)[:, 2:] - np.array(rows)[:, :2])
@@ -145,7 +147,7 @@ class Benchmark:
         )
         paths, lights = sets.yaleb(self._sets, held_out=True), []
         for path in progress(paths, "yale", "image"):
-            scored = score_image(self._finder, self._ranker, sets.read(path), cropped=True)
+            scored = score_image(self._models, sets.read(path), cropped=True)
             assert scored
             lights.append(scored.assessment.light)
         angles = np.radians([[int(angle) for angle in re.findall(r"[+-]\d+", path.stem)] for path in paths])
@@ -161,7 +163,7 @@ class Benchmark:
 
     def discarding(self) -> None:
         images = [(path.parent.name, path) for path in sets.lfw(self._sets, held_out=True)]
-        faces = list(named_faces(self._finder, self._ranker, images, cropped=True, problems=[]))
+        faces = list(named_faces(self._models, images, cropped=True, problems=[]))
         embeddings = np.array([self._judge(face.aligned) for face in progress(faces, "judge", "face")])
         comparisons = discard.Comparisons(embeddings, np.array([face.person for face in faces]))
         peers = [self._peers(face.aligned) for face in faces]
@@ -193,7 +195,7 @@ class Benchmark:
                 image[64:76, [*range(32, 44), *range(68, 80)]].astype(np.float32) / 255, cv2.COLOR_BGR2Lab
             )
             lightness, _, yellow = np.median(cheeks, axis=(0, 1))
-            face = self._ranker.assess(grey, TEMPLATE[None], cropped=True)[0]
+            face = assess(self._models, grey, TEMPLATE, cropped=True)
             rows.append(
                 [np.degrees(np.arctan2(lightness - 50, yellow)), face.quality, face.light, self._lightqnet(image)]
             )

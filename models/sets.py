@@ -166,6 +166,11 @@ def cctv(sets: Path, held_out: bool) -> list[Path]:
     return clips[len(clips) // 2 :] if held_out else clips[: len(clips) // 2]
 
 
+def highway(sets: Path) -> Path:
+    """A folder of frames with no face. No network trains on them."""
+    return _images(sets / "highway", "in*.jpg")[0].parent
+
+
 def mrl(sets: Path) -> list[tuple[Path, bool]]:
     """Each infrared eye, and whether its labellers call it open. No network trains on them."""
     return [(path, path.stem.split("_")[4] == "1") for path in _images(sets / "mrl", "s0*.png")]

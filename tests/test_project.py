@@ -64,7 +64,9 @@ def test_no_weights_carry_a_path_of_the_machine_that_made_them():
     assert not any(b"site-packages" in path.read_bytes() for path in (ROOT / "bestshot" / "weights").iterdir())
 
 
-@pytest.mark.parametrize("path", sorted(BUNDLED.glob("*.onnx")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [*sorted(BUNDLED.glob("*.onnx")), BUNDLED / "opinion.json"], ids=lambda path: path.stem
+)
 def test_the_manifest_and_a_card_describe_each_shipped_file(path):
     assert MANIFEST[path.stem].path() == path
     assert MANIFEST[path.stem].sha256 in (ROOT / "models" / path.stem.partition("-")[0] / "README.md").read_text()

@@ -110,7 +110,7 @@ def _tracks(dataset: Path, settings: Settings, scores: Path | None, html: Path |
     else:
         models = load_models(settings)
         images = list(dict.fromkeys(image for track in tracks for image in track.images))
-        evaluation, weights = evaluate(tracks, score_crops(models.finder, models.ranker, images)), models.weights
+        evaluation, weights = evaluate(tracks, score_crops(models, images)), models.weights
     record = evaluation.record()
     if as_json:
         print_json(record | {"weights": weights})
@@ -139,7 +139,7 @@ def _discard(folder: Path, settings: Settings, model: Path, cropped: bool, plot:
 
     models, recogniser = load_models(settings), ArcFace(model, settings.device)
     problems: list[str] = []
-    faces = named_faces(models.finder, models.ranker, identity_images(folder, problems), cropped, problems)
+    faces = named_faces(models, identity_images(folder, problems), cropped, problems)
     rows = [(recogniser(face.aligned), face.person, face.scored.assessment.quality) for face in faces]
     status = fail_on(problems)
     embeddings, people, quality = (np.array([row[column] for row in rows]) for column in range(3))

@@ -8,9 +8,8 @@ from bestshot.core.align import alignment, warp
 from bestshot.core.arrays import Image
 from bestshot.core.errors import SourceError
 from bestshot.core.progress import progress
-from bestshot.detection.finder import Finder
-from bestshot.quality.ranker import Ranker
-from bestshot.quality.stills import ScoredFace, score_image
+from bestshot.pipeline.models import Models
+from bestshot.pipeline.stills import ScoredFace, score_image
 from bestshot.video.images import find_images, read_image
 
 
@@ -33,7 +32,7 @@ def identity_images(folder: Path, problems: list[str]) -> list[tuple[str, Path]]
 
 
 def named_faces(
-    finder: Finder, ranker: Ranker, images: Sequence[tuple[str, Path]], cropped: bool, problems: list[str]
+    models: Models, images: Sequence[tuple[str, Path]], cropped: bool, problems: list[str]
 ) -> Iterator[NamedFace]:
     for person, path in progress(images, "faces", "image"):
         try:
@@ -41,7 +40,7 @@ def named_faces(
         except SourceError as error:
             problems.append(str(error))
             continue
-        if scored := score_image(finder, ranker, image, cropped):
+        if scored := score_image(models, image, cropped):
             yield NamedFace(person, scored, warp(image, alignment(scored.face.landmarks_xy[0])))
         else:
             problems.append(f"{path}: no face found")

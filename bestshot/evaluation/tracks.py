@@ -9,11 +9,10 @@ import numpy as np
 
 from bestshot.core.errors import SourceError
 from bestshot.core.progress import progress
-from bestshot.detection.finder import Finder
 from bestshot.evaluation.dataset import LabelledTrack
 from bestshot.evaluation.metrics import BEST, WORST, Estimate, Outcome, judge, summarise
-from bestshot.quality.ranker import Ranker
-from bestshot.quality.stills import ScoredFace, score_files
+from bestshot.pipeline.models import Models
+from bestshot.pipeline.stills import ScoredFace, score_files
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,9 @@ def evaluate(tracks: list[LabelledTrack], scores: Mapping[Path, float]) -> Evalu
     return Evaluation(tracks, scores, outcomes, summarise(outcomes, [t.person or t.name for t in tracks]))
 
 
-def score_crops(finder: Finder, ranker: Ranker, images: list[Path]) -> dict[Path, float]:
+def score_crops(models: Models, images: list[Path]) -> dict[Path, float]:
     """A missing score would bend the figures, so an unreadable image is an error."""
-    results = list(score_files(finder, ranker, progress(images, "scoring", "image"), cropped=True))
+    results = list(score_files(models, progress(images, "scoring", "image"), cropped=True))
     if failures := [result for result in results if not isinstance(result, ScoredFace)]:
         raise SourceError(f"{failures[0]}" + f"; {len(failures) - 1} more cannot be read" * (len(failures) > 1))
     return {image: r.assessment.quality for image, r in zip(images, results, strict=True) if isinstance(r, ScoredFace)}

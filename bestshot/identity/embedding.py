@@ -1,8 +1,10 @@
 """The tracker's embeddings, which know how far they can be trusted."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from bestshot.core.arrays import Array, unit
 
@@ -17,6 +19,8 @@ class Embedding:
     """From 0 to 1: the network's forecast of how recognisable the face is."""
     calibration: Mapping[str, float]
     """The thresholds of the weights that made it."""
+    features: Array = field(default_factory=lambda: np.empty(0))
+    """The mean and the spread of each channel of some inner layers, for the second opinion of the face's quality."""
 
     def odds(self, other: Embedding) -> float:
         """The log odds that the two show one person, within a few seconds. The poorer face sets how much they say."""

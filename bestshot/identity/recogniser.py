@@ -45,7 +45,8 @@ class BundledRecogniser(Recogniser):
     def _embed_once(self, pixels: Image, limited_range: bool) -> Embedding:
         face = pixels.astype(np.float32)
         outputs = self._network((full_range(face) if limited_range else face)[None, None])
-        return Embedding(outputs["embedding"][0], float(outputs["quality"][0]), self.weights.thresholds)
+        vector, quality, features = (outputs[name][0] for name in ("embedding", "quality", "features"))
+        return Embedding(vector, float(quality), self.weights.thresholds, features)
 
     def _input(self, grey: Image, landmarks_xy: Array) -> Image:
         wanted = self.weights.preprocessing

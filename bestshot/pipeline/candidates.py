@@ -28,13 +28,12 @@ class Candidate:
     step: tuple[float, ...]
     """Its row in a footprint."""
     framing_cost: float
-    eyes_open: float = math.nan
+    quality: float
+    """The ranker's, until it has had the second opinion."""
+    eyes_open: float = 100
+    """It is measured only for a face that may be kept."""
     rank: float = math.nan
-    """Its quality, less its flaws. These two are measured only for a face that may be kept."""
-
-    @property
-    def quality(self) -> float:
-        return self.assessment.quality
+    """Its quality, less its flaws."""
 
 
 class Best:

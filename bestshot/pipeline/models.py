@@ -9,13 +9,15 @@ from bestshot.config.settings import ModelSettings, Settings
 from bestshot.core.arrays import Array, Image
 from bestshot.detection.choose import load_detector
 from bestshot.detection.finder import Finder
+from bestshot.identity.embedding import Face
 from bestshot.identity.grouping import Grouping
 from bestshot.identity.known import KnownPeople
 from bestshot.identity.recogniser import ArcFace, BundledRecogniser, Recogniser
 from bestshot.identity.threshold import Threshold
 from bestshot.inference.manifest import label_of
 from bestshot.quality.eyes import Eyes
-from bestshot.quality.ranker import Ranker
+from bestshot.quality.opinion import SecondOpinion
+from bestshot.quality.ranker import Assessment, Ranker
 
 Taste = Callable[[Image, Array], float]
 """Scores the face in a box of a BGR frame."""
@@ -27,6 +29,8 @@ class Models:
 
     finder: Finder
     ranker: Ranker
+    opinion: SecondOpinion | None
+    """None with a ranker of the user's own, which decides alone."""
     eyes: Eyes
     taste: Taste | None
     verifier: BundledRecogniser
@@ -36,6 +40,12 @@ class Models:
     known: KnownPeople | None
     weights: dict[str, str]
     """The file and the checksum of each, by its role."""
+
+    def quality(self, assessment: Assessment, face: Face) -> float:
+        """That which records and scores give."""
+        if self.opinion is None:
+            return assessment.quality
+        return self.opinion(assessment, face.embedding.quality, face.embedding.features)
 
 
 def load_models(settings: ModelSettings) -> Models:
@@ -59,13 +69,15 @@ def _load(settings: ModelSettings, _versions: tuple[int, ...]) -> Models:
     finder = Finder(load_detector(settings.detector, settings.detector_model, settings.device))
     ranker, verifier, taste = Ranker(settings.model, settings.device), BundledRecogniser(settings.device), None
     recogniser = ArcFace(settings.recogniser, settings.device) if settings.recogniser else verifier
-    eyes = Eyes(settings.device)
+    opinion, eyes = None if settings.model else SecondOpinion(), Eyes(settings.device)
     weights = {
         "detector": finder.detector.weights.label,
         "ranker": ranker.weights.label,
         "eyes": eyes.weights.label,
         "recogniser": verifier.weights.label,
     }
+    if opinion:
+        weights["opinion"] = opinion.weights.label
     if settings.recogniser:
         weights["people"] = recogniser.weights.label
     if settings.rank_by:
@@ -74,4 +86,4 @@ def _load(settings: ModelSettings, _versions: tuple[int, ...]) -> Models:
         taste = Scorer.load(settings.rank_by).for_faces(settings.device)
         weights["taste"] = label_of(settings.rank_by)
     known = KnownPeople(settings.known, finder, recogniser) if settings.known else None
-    return Models(finder, ranker, eyes, taste, verifier, recogniser, known, weights)
+    return Models(finder, ranker, opinion, eyes, taste, verifier, recogniser, known, weights)

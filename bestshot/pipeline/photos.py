@@ -11,8 +11,8 @@ from bestshot.config.settings import ModelSettings
 from bestshot.core.arrays import Array, Image
 from bestshot.core.pixels import as_grey
 from bestshot.pipeline.models import Models, load_models
+from bestshot.pipeline.stills import score_image
 from bestshot.quality.ranker import Attributes
-from bestshot.quality.stills import score_image
 from bestshot.video.frame import ArrayFrame
 from bestshot.video.images import read_image
 
@@ -35,7 +35,7 @@ class Face:
 
 
 def describe(image: Image, models: Models, cropped: bool, embedding: bool) -> Face | None:
-    scored = score_image(models.finder, models.ranker, image, cropped)
+    scored = score_image(models, image, cropped)
     if scored is None:
         return None
     landmarks, assessment = scored.face.landmarks_xy[0], scored.assessment

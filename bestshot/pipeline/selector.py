@@ -1,7 +1,7 @@
 """The whole pipeline, with no I/O: frames in, shots out.
 
 scan for new faces ─┐
-follow known faces ─┴→ rank → track → keep each visit's best → verify the finalists
+follow known faces ─┴→ rank → track → keep each visit's best → judge the finalists
 """
 
 import math
@@ -94,6 +94,8 @@ class Selector:
         if step.jump:
             self._matching.jump()
         if busy or self._search.wants(frame, now, bool(self._visits), step.sudden):
+            for visit in self._visits.values():
+                visit.finalists.settle(self._clock.stamp)
             faces = self._find(frame, detections)
             interval = self._parameters.jump if step.jump else self._clock.interval
             result.faces = self._track(frame, faces, interval, trusted=detections is not None)
@@ -157,9 +159,8 @@ class Selector:
             if trusted or assessment.is_face:
                 where = frame, frame.place, clock.frame, clock.stamp, box, faces.landmarks_xy[row]
                 verified = track.verified_at == clock.now
-                visit.offer(
-                    Candidate(name, *where, assessment, aligned[row], verified, step, framing[row]), in_zone[row]
-                )
+                how = assessment, aligned[row], verified, step, framing[row], assessment.quality
+                visit.offer(Candidate(name, *where, *how), in_zone[row])
             if faces.track is not None or faces.confidence[row] >= threshold:
                 tracked.append(TrackedFace(track, clock.frame, box, float(faces.confidence[row]), assessment.quality))
         return tracked

@@ -10,17 +10,15 @@ from bestshot.core.align import alignment, warp
 from bestshot.core.arrays import Array, Image, unit
 from bestshot.core.pixels import crop_bounds
 from bestshot.identity.threshold import Threshold
-from bestshot.pipeline.candidates import Best, Candidate, EvenSample
+from bestshot.pipeline.candidates import Candidate, EvenSample
+from bestshot.pipeline.finalists import Finalists
 from bestshot.pipeline.footprint import Footprint, Trail
 from bestshot.pipeline.models import Models
 from bestshot.pipeline.result import Cause
 from bestshot.pipeline.shot import Event, Picture, Scene, Shot, video_of
 from bestshot.pipeline.zones import blanked
-from bestshot.quality import choice
 from bestshot.tracking.track import Track
 
-_TASTED = 5
-_TOO_POOR = 100
 _TRACE_POINTS = 48
 _UPDATE_INTERVAL = 0.5
 
@@ -31,9 +29,7 @@ class Visit:
         self.first_seen = self.last_seen = time
         self._cause: Cause = "too_small"
         """Why there is no candidate yet."""
-        self._best = Best(settings.top, settings.top_gap)
-        self._tasted = Best(_TASTED + settings.top - 1 if models.taste else 0, 0)
-        self._verified = Best(1, 0)
+        self.finalists = Finalists(track, settings, models)
         self._trace: EvenSample[float] = EvenSample(_TRACE_POINTS)
         self._kept: EvenSample[Picture] = EvenSample(settings.keep_frames)
         self._sent: Candidate | None = None
@@ -44,7 +40,7 @@ class Visit:
 
     @property
     def quality(self) -> float | None:
-        return self._best.candidates[0].quality if self._best.candidates else None
+        return self.finalists.best[0].quality if self.finalists.best else None
 
     @property
     def rejection(self) -> Cause | None:
@@ -67,76 +63,50 @@ class Visit:
         if self.quality is None:
             self._wanted_since = candidate.time
         self._trace.add(candidate.time, candidate.quality)
-        lists = [self._best, self._tasted] + [self._verified] * candidate.verified
-        at_most = self._rank(candidate, eyes_open=100)
-        if not (self._settings.keep_frames or any(best.wants(at_most, candidate.time) for best in lists)):
-            return
-        eyes_open = self._models.eyes(candidate.frame.grey, candidate.landmarks_xy)
-        candidate = replace(candidate, eyes_open=eyes_open, rank=self._rank(candidate, eyes_open))
+        self.finalists.offer(candidate)
         if self._settings.keep_frames:
-            self._kept.add(candidate.time, Picture(**self._picture(candidate, self._image(candidate))))
-        for best in lists:
-            if best.wants(candidate.rank, candidate.time):
-                best.add(replace(candidate, frame=candidate.frame.kept()))
-
-    def _rank(self, candidate: Candidate, eyes_open: float) -> float:
-        """A user's own ranker decides alone. No flaw puts a face behind one that is too poor for a shot."""
-        if self._settings.model:
-            return candidate.quality
-        flaws = candidate.framing_cost + choice.tilt_cost(candidate.assessment.pose[2]) + choice.eyes_cost(eyes_open)
-        return candidate.quality - flaws - _TOO_POOR * (candidate.quality < self._settings.min_quality)
+            picture = self._picture(self.finalists.measured(candidate), self._image(candidate))
+            self._kept.add(candidate.time, Picture(**picture))
 
     def absorb(self, other: Visit) -> None:
         """Take in another piece of the same visit."""
         if self.quality is None:
             self._cause, self._wanted_since = other._cause, other._wanted_since
         self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
-        for mine, theirs in (
-            (self._best, other._best),
-            (self._tasted, other._tasted),
-            (self._verified, other._verified),
-        ):
-            for candidate in theirs.candidates:
-                mine.add(candidate)
+        self.finalists.merge(other.finalists)
         self._trace.merge(other._trace)
         self._kept.merge(other._kept)
         self.trail.merge(other.trail)
 
     def split(self) -> list[Visit]:
-        """Verify the finalists. If the track has passed to someone else unnoticed, they get a visit of their own."""
-        strangers = [each for each in self._finalists() if not each.verified and self._is_stranger(each)]
-        if not (strangers and self._verified.candidates):
+        """At its end. If the track has passed to someone else unnoticed, they get a visit of their own."""
+        stranger = self.finalists.conclude()
+        if stranger is None:
             return [self]
-        for best in (self._best, self._tasted):
-            kept, best.candidates = best.candidates + self._verified.candidates, []
-            for candidate in {each.id: each for each in kept}.values():
-                if all(candidate.id != stranger.id for stranger in strangers):
-                    best.add(candidate)
-        first = max(strangers, key=lambda each: each.quality)
-        other = Visit(first.id, self._source, first.time, self._track, self._settings, self._models)
-        other._keep(first)
-        other.trail.add(first.step)
+        other = Visit(stranger.id, self._source, stranger.time, self._track, self._settings, self._models)
+        other._keep(stranger)
+        other.trail.add(stranger.step)
         return [self, other]
-
-    def _finalists(self) -> list[Candidate]:
-        return list({each.id: each for each in self._tasted.candidates + self._best.candidates}.values())
-
-    def _is_stranger(self, candidate: Candidate) -> bool:
-        return bool(self._track.template) and self._track.is_stranger(candidate.face.embedding)
 
     def due_event(self, time: float) -> Event | None:
         """The event that is due while the person is still there."""
-        settings, quality = self._settings, self.quality
-        if quality is None or self.rejection:
+        if self.quality is None or not self._event_for(self.finalists.leader, time):
+            return None
+        self.finalists.settle()
+        return self._event_for(self.finalists.best[0], time)
+
+    def _event_for(self, best: Candidate, time: float) -> Event | None:
+        settings = self._settings
+        if best.quality < settings.min_quality:
             return None
         if self._sent is None:
-            due = quality >= settings.early_quality or time - self._wanted_since >= settings.early_deadline
+            due = best.quality >= settings.early_quality or time - self._wanted_since >= settings.early_deadline
             return "early" if due else None
-        bettered = self._best.candidates[0].rank >= self._sent.rank + settings.update_step
+        bettered = best.rank >= self._sent.rank + settings.update_step
         return "update" if bettered and time - self._sent_at >= _UPDATE_INTERVAL else None
 
     def shot(self, event: Event, time: float) -> Shot:
-        chosen, *others = self._chosen() if event == "final" else self._best.candidates[:1]
+        chosen, *others = self._chosen() if event == "final" else self.finalists.best[:1]
         self._sent, self._sent_at, self.revision = chosen, time, self.revision + 1
         image = self._image(chosen)
         grouped, known = self._settings.groups_people and event == "final", self._models.known
@@ -177,8 +147,8 @@ class Visit:
     def _chosen(self) -> list[Candidate]:
         taste, settings = self._models.taste, self._settings
         if taste is None:
-            return self._best.candidates
-        good = [candidate for candidate in self._finalists() if candidate.quality >= settings.min_quality]
+            return self.finalists.best
+        good = [candidate for candidate in self.finalists.all if candidate.quality >= settings.min_quality]
         chosen: list[Candidate] = []
         for candidate in sorted(good, key=lambda kept: -taste(self._image(kept), kept.box_xywh)):
             if all(abs(candidate.time - other.time) >= settings.top_gap for other in chosen):

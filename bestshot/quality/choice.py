@@ -27,9 +27,6 @@ def framing_costs(box_xywh: Array, is_face: Array, size_wh: Array, margin: float
     return np.asarray(np.interp(outside, *_OUTSIDE) + np.interp(shares.max(axis=1), *_NEIGHBOUR))
 
 
-def tilt_cost(roll: float) -> float:
-    return float(np.interp(abs(roll), *_TILT))
-
-
-def eyes_cost(eyes_open: float) -> float:
-    return float(np.interp(eyes_open, *_EYES_OPEN))
+def bearing_cost(roll: float, eyes_open: float) -> float:
+    """Of a leaning head and of closed eyes."""
+    return float(np.interp(abs(roll), *_TILT) + np.interp(eyes_open, *_EYES_OPEN))

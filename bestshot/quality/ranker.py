@@ -105,11 +105,12 @@ class Ranker:
             pixels = np.array([network_input(grey, matrix, cropped) for matrix in matrices[rows]], np.float32)
             if limited_range:
                 pixels = full_range(pixels)
-            assessments += self._assessments(self.network(pixels[:, None]), rolls[rows], beyond[rows])
+            assessments += self.assess_aligned(pixels, rolls[rows], beyond[rows])
         return assessments
 
-    def _assessments(self, outputs: dict[str, Array], rolls: Array, beyond: Array) -> list[Assessment]:
-        count, thresholds = len(rolls), self.weights.thresholds
+    def assess_aligned(self, pixels: Array, rolls: Array | float = 0, beyond: Array | bool = False) -> list[Assessment]:
+        """From the network's input as floats. The others are each face's lean, and its regions outside the image."""
+        outputs, count, thresholds = self.network(pixels[:, None]), len(pixels), self.weights.thresholds
         # In float64 the logistic keeps even extreme scores apart.
         scores = 100 / (1 + np.exp(-outputs["scores"].astype(float)))
         pose = outputs["pose"].astype(float)

@@ -1,14 +1,12 @@
 """Training faces with their labels, as parallel arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bestshot.core.arrays import Array, unit
-from bestshot.core.files import replacing
 from bestshot.training.augment import Sample
 
 
@@ -50,15 +48,6 @@ class FaceSet:
     @classmethod
     def stack(cls, rows: Sequence[dict[str, Any]]) -> FaceSet:
         return cls(**{name: np.array([row[name] for row in rows]) for name in rows[0]})
-
-    def save(self, path: Path) -> None:
-        with replacing(path) as temporary:
-            np.savez(temporary, allow_pickle=False, **{f.name: getattr(self, f.name) for f in fields(self)})
-
-    @classmethod
-    def load(cls, path: Path) -> FaceSet:
-        with np.load(path) as saved:
-            return cls(**saved)
 
 
 def row(

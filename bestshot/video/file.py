@@ -5,18 +5,19 @@ import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from types import TracebackType
-from typing import BinaryIO, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import av
 
 from bestshot.config.settings import Device
 from bestshot.core.errors import SourceError
+from bestshot.video import header
 from bestshot.video.damage import Damage
-from bestshot.video.decoder import Decoder, open_container, video_streams
+from bestshot.video.decoder import Decoder, video_streams
 from bestshot.video.facts import StreamFacts
 from bestshot.video.packets import Packet, Packets, timestamp_of
 from bestshot.video.skim import CODECS, Skim, gops
@@ -24,8 +25,6 @@ from bestshot.video.source import TimedFrame
 from bestshot.video.timeline import Timeline
 
 DEFAULT_FPS = 25.0
-_NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "image2"}
-"""FFmpeg would draw text files as video, and take any file with an image's suffix for one."""
 _PROGRESSIVE = (0, 1)
 """FFmpeg's field orders in which a packet is a frame: unknown, and progressive."""
 _LONGEST_GOP = 3000
@@ -72,7 +71,7 @@ class VideoFile:
                 file = stack.enter_context(path.open("rb", buffering=0))
                 head = file.read(188)
                 file.seek(0)
-                self._container = container = stack.enter_context(_opened(file, head, path.suffix, device))
+                self._container = container = stack.enter_context(header.opened(file, head, path.suffix, device))
                 self.streams, self.stream_count = video_streams(container), len(container.streams.video)
                 no_stamps = av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps
                 self._raw = bool(no_stamps) or "pipe" in container.format.name
@@ -97,14 +96,7 @@ class VideoFile:
 
     @property
     def created(self) -> datetime | None:
-        """The recording's start according to its metadata. Dahua's timestamps give one with no zone."""
-        if self._container.format.name == "dhav" and self._origin:
-            return datetime.fromtimestamp(self._origin, UTC).replace(tzinfo=None)
-        try:
-            time = datetime.fromisoformat(self._container.metadata.get("creation_time", ""))
-        except ValueError:
-            return None
-        return time if time.tzinfo and time.year > 1980 else None  # devices with no clock write an epoch's start
+        return header.created(self._container, self._origin)
 
     @property
     def stream(self) -> av.VideoStream:
@@ -273,7 +265,7 @@ class VideoFile:
         damage, error, interval = self.damage, self._packets.error, self._timeline.interval
         for before, after in self._packets.holes:
             damage.hole(before - (self._origin or 0), after - (self._origin or 0))
-        expected = self._declared_end()
+        expected = header.declared_end(self._container, self._stream, self._origin, self._raw, self._packets)
         if error:
             damage.ending = f"unreadable after {self.own_time:.1f} s ({error.strerror})"
         elif self._timeline.latest is None:
@@ -283,41 +275,9 @@ class VideoFile:
         else:
             damage.end(self._decoder.rejected, may_be_an_index=self._raw)
 
-    def _declared_end(self) -> float:
-        """Where the header says that the video ends. Sound may rightly go on after the last frame."""
-        container, stream, start = self._container, self._stream, self._origin or 0
-        if container.format.name == "avi" and stream.frames and stream.time_base:
-            return float(stream.frames * stream.time_base)
-        duration = 0 if self._raw or self._packets.had_strays else (container.duration or 0) / av.time_base
-        # These formats count their duration from timestamp 0, and not from the first frame.
-        late = container.format.name.startswith(("matroska", "flv", "asf", "nut"))
-        return 0 if self._packets.others_end - start > duration - 1 else duration - late * start
-
 
 def _split_at_key_frame(packets: list[Packet]) -> tuple[list[Packet], list[Packet]]:
     """In an open GOP, the pictures that are shown before the key frame refer to what was passed over."""
     first = timestamp_of(packets[0])
     leading = [each for each in packets if first is not None and each.pts is not None and each.pts < first]
     return leading, [each for each in packets if each not in leading]
-
-
-def _opened(file: BinaryIO, head: bytes, suffix: str, device: Device) -> av.container.InputContainer:
-    if not head:
-        raise SourceError("the file is empty")
-    # With a file object and no protocol allowed, a playlist can name no other file or address.
-    options, kind = {"protocol_whitelist": "none"}, None
-    if not any(head) and suffix.lower() in (".ts", ".mts", ".m2ts"):  # a hole at its start hides what it is
-        options, kind = options | {"resync_size": str(1 << 30)}, "mpegts"
-    try:
-        container = open_container(file, device, options, buffer_size=1 << 18, format=kind)
-    except av.FFmpegError as error:
-        if head[4:8] in (b"ftyp", b"mdat"):
-            raise SourceError(
-                "its index (the moov box) is missing or damaged, as when a recording was never closed; "
-                "let it finish, copy it again, or rebuild the index with a tool such as untrunc"
-            ) from None
-        raise SourceError(f"not a video, or too damaged to open ({error.strerror}); export it again") from None
-    if container.format.name in _NOT_VIDEO:
-        container.close()
-        raise SourceError("not a video")
-    return container

@@ -25,8 +25,8 @@ def evidence(activity: Array, lightqnet: Array, pose: Array) -> Array:
     return columns
 
 
-def predict(columns: Array, utility: Array, weight: Array, group: Array) -> Array:
-    """Every row's utility, as learnt from the rows that have one and a weight."""
+def slopes(columns: Array, utility: Array, weight: Array, group: Array, ridge: float = _RIDGE) -> tuple[Array, float]:
+    """And the intercept, as learnt from the rows that have a utility and a weight."""
     rows = np.flatnonzero(np.isfinite(utility) & (weight > 0))
     table, share = np.column_stack([columns[rows], utility[rows].astype(np.float32)]), weight[rows] / weight[rows].sum()
     mean = share.astype(np.float32) @ table
@@ -35,5 +35,10 @@ def predict(columns: Array, utility: Array, weight: Array, group: Array) -> Arra
         table[own] -= (1 - _BETWEEN_GROUPS) * table[own].mean(axis=0)
     table *= np.sqrt(share)[:, None]
     products = (table.T @ table).astype(float)
-    slopes = np.linalg.solve(products[:-1, :-1] + _RIDGE * np.eye(columns.shape[1]), products[:-1, -1])
-    return np.asarray(columns @ slopes.astype(np.float32) - mean[:-1] @ slopes + mean[-1], float)
+    found = np.linalg.solve(products[:-1, :-1] + ridge * np.eye(columns.shape[1]), products[:-1, -1])
+    return found.astype(np.float32), float(mean[-1] - mean[:-1] @ found)
+
+
+def predict(columns: Array, utility: Array, weight: Array, group: Array) -> Array:
+    found, intercept = slopes(columns, utility, weight, group)
+    return np.asarray(columns @ found + intercept, float)

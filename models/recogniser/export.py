@@ -14,22 +14,29 @@ from models.quantise import quantise
 from models.recogniser import packs, views
 from models.recogniser.network import SIDE, RecogniserNetwork
 
+_TAPS = (3, 5, 8, 10)
+"""The end of each stage, and the last convolution."""
+
 
 class _Published(nn.Module):
     def __init__(self, network: RecogniserNetwork) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        embedding, forecasts = self.network(pixels)
-        return embedding, forecasts[:, 0] * forecasts[:, 1]
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        layers = self.network.layers(pixels)
+        embedding, forecasts = self.network.heads(layers[-1])
+        features = []
+        for channels in (layers[index].flatten(2) for index in _TAPS):
+            mean = channels.mean(2, keepdim=True)
+            features += [mean[:, :, 0], (channels - mean).abs().mean(2)]
+        return embedding, forecasts[:, 0] * forecasts[:, 1], torch.cat(features, 1)
 
 
 def export(network: RecogniserNetwork, path: Path) -> None:
     metadata = {"bestshot.kind": "recogniser", "bestshot.format": "1"}
-    loop.export(
-        _Published(network), torch.zeros(2, 1, SIDE, SIDE), {0: "batch"}, ["embedding", "quality"], metadata, path
-    )
+    outputs = ["embedding", "quality", "features"]
+    loop.export(_Published(network), torch.zeros(2, 1, SIDE, SIDE), {0: "batch"}, outputs, metadata, path)
 
 
 def main(work: Path, weights: Path, output: Path) -> None:

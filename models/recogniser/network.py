@@ -40,8 +40,17 @@ class RecogniserNetwork(nn.Module):
         self.register_buffer("axes", torch.zeros(512, DIMENSIONS))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        return self.heads(self.layers(pixels)[-1])
+
+    def layers(self, pixels: Tensor) -> list[Tensor]:
+        """The input, and the output of each part of the body."""
         centred = pixels - pixels.mean((2, 3), keepdim=True)
-        features = self.body(centred / (centred.abs().mean((2, 3), keepdim=True) + 2))
+        outputs = [centred / (centred.abs().mean((2, 3), keepdim=True) + 2)]
+        for layer in self.body:
+            outputs.append(layer(outputs[-1]))
+        return outputs
+
+    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
         return functional.normalize(self.embedding(features).float()), self.forecasts(features).float().sigmoid()
 
     def target(self, teacher_embedding: Tensor) -> Tensor:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,15 +10,14 @@ import bestshot
 from bestshot.core.align import TEMPLATE, alignment, to_image, warp
 from bestshot.inference.manifest import MANIFEST
 from bestshot.pipeline.models import load_models
+from bestshot.pipeline.stills import score_image
 from bestshot.quality import regions
 from bestshot.quality.ranker import Ranker
-from bestshot.quality.stills import score_image
 from bestshot.training import degrade
 
 
 def assess(image, cropped=False):
-    models = load_models(bestshot.Settings())
-    return score_image(models.finder, models.ranker, np.ascontiguousarray(image), cropped).assessment
+    return score_image(load_models(bestshot.Settings()), np.ascontiguousarray(image), cropped).assessment
 
 
 @given(st.floats(0.3, 6), st.floats(-3, 3))
@@ -72,7 +73,7 @@ def test_the_8_bit_ranker_agrees_with_the_one_it_was_made_from(portraits):
     models, exact = load_models(bestshot.Settings()), Ranker(MANIFEST["ranker"].path())
     images = [degrade.defocus(portrait, blur) for portrait in portraits for blur in (0.3, 1, 2, 3)]
     quick, slow = (
-        np.array([score_image(models.finder, ranker, image, False).assessment.quality for image in images])
+        np.array([score_image(replace(models, ranker=ranker), image, False).assessment.quality for image in images])
         for ranker in (models.ranker, exact)
     )
     assert 0 < np.abs(quick - slow).max() < 2 and np.ptp(slow) > 30

@@ -116,7 +116,7 @@ class Merger:
     def _rank(self, record: Record) -> float:
         """As a visit ranks its frames, but for their framing, which a record does not keep."""
         attributes = record["attributes"]
-        flaws = choice.tilt_cost(attributes["roll"]) + choice.eyes_cost(attributes.get("eyes_open", 100))
+        flaws = choice.bearing_cost(attributes["roll"], attributes.get("eyes_open", 100))
         return float(record["quality"] - (0 if self._settings.model else flaws))
 
     def _revise(self, change: Change, footprint: StoredFootprint, visit: Earlier, old: StoredShot) -> Record | None:
