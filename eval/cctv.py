@@ -2,8 +2,8 @@
 
     python -m eval.cctv SETS WORK
 
-Nobody has labelled these clips. A shot counts as a face if SCRFD-2.5G finds one in its enlarged crop. That network is also
-one of our detector's teachers, so look at the sheets that this writes to WORK too.
+Nobody has labelled these clips. A shot counts as a face if SCRFD-2.5G finds one in its enlarged crop. That network is
+also one of our detector's teachers, so look at the sheets that this writes to WORK too.
 """
 
 import warnings
@@ -25,8 +25,13 @@ _SIDE, _COLUMNS = 128, 12
 
 
 def _detectors() -> dict[str, bestshot.Settings]:
-    yunet = bestshot.Settings(detector="yunet", detector_model=sets.shared() / "models" / FILE)
-    return {"builtin": bestshot.Settings(), "yunet": yunet}
+    """Most faces in these clips are narrower than the default `min_face`."""
+    models = {"builtin": None, "yunet": sets.shared() / "models" / FILE}
+    return {
+        f"{name}-{width}": bestshot.Settings.checked({"detector": name, "detector_model": model, "min_face": width})
+        for width in (32, 16)
+        for name, model in models.items()
+    }
 
 
 def _shots(path: Path, settings: bestshot.Settings) -> list[bestshot.Shot]:
@@ -58,7 +63,7 @@ def held_out(folder: Path, work: Path) -> None:
         faces = [shot for shot in shots if _is_a_face(checker, shot)]
         _write_sheet(work / f"cctv-{name}.png", faces + [shot for shot in shots if shot not in faces])
         rows.append([name, len(shots), len(faces), len({shot.source for shot in faces})])
-    table("The second half of the CCTV clips", ["Detector", "Shots", "Of faces", "Clips with any"], rows)
+    table("The second half of the CCTV clips", ["Detector and min_face", "Shots", "Of faces", "Clips with any"], rows)
 
 
 def faceless(folder: Path, work: Path) -> None:
@@ -68,7 +73,7 @@ def faceless(folder: Path, work: Path) -> None:
         found = [_shots(path, settings.changed(options)) for path, options in videos.items()]
         _write_sheet(work / f"faceless-{name}.png", [shot for shots in found for shot in shots])
         rows.append([name, *map(len, found)])
-    table("Shots from video with no human face", ["Detector", "Highway", "no-faces.ts"], rows)
+    table("Shots from video with no human face", ["Detector and min_face", "Highway", "no-faces.ts"], rows)
 
 
 if __name__ == "__main__":
