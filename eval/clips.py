@@ -36,16 +36,15 @@ def once(work: Path) -> Path:
 
 
 def busy(work: Path, times: int = 3, copy: int = 0) -> Path:
-    """Copies differ in their titles, so that none is skipped as done."""
+    """Each copy begins a key frame later, so that none is taken for another."""
     path = _joined(work / f"busy-{times}.mp4", [once(work)] * times)
-    titled = ("-i", path, "-c", "copy", "-metadata", f"title={copy}")
-    return _made(path.with_stem(f"{path.stem}-{copy}"), *titled) if copy else path
+    return _made(path.with_stem(f"{path.stem}-{copy}"), "-ss", 2 * copy, "-i", path, "-c", "copy") if copy else path
 
 
 def reordered(work: Path) -> Path:
     """The busy clip with B-frames, as phones and editors write them."""
     part = _made(work / "once-b.mp4", "-i", crowd.clip(), "-vf", _FULL_HD, *_CAMERA.split(), "-bf", 3)
-    return _joined(work / "reordered.mp4", [part] * 3)
+    return _joined(work / "reordered-10.mp4", [part] * 10)
 
 
 def lobby(work: Path, frames: int = 90) -> Path:
@@ -55,8 +54,8 @@ def lobby(work: Path, frames: int = 90) -> Path:
 
 
 def quiet(work: Path) -> Path:
-    """The crowd, then 90 s of the lobby."""
-    return _joined(work / "quiet.mp4", [once(work), *[lobby(work)] * 10])
+    """The crowd twice, then 189 s of the lobby."""
+    return _joined(work / "quiet-2.mp4", [*[once(work)] * 2, *[lobby(work)] * 21])
 
 
 def mostly_idle(work: Path) -> Path:

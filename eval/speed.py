@@ -23,6 +23,7 @@ DECODE = """import av, sys
 with av.open(sys.argv[1]) as container:
     container.streams.video[0].cctx.thread_count = 1
     for frame in container.decode(video=0): pass"""
+_PEER = Path(__file__).with_name("peer.py")
 API = "import bestshot, sys; print([shot.quality for shot in bestshot.select(sys.argv[1])])"
 
 
@@ -36,14 +37,11 @@ def decode(clip: Path) -> Command:
 
 def against_peer(work: Path, python: Path) -> None:
     def rows(clip: Path) -> Iterator[list[object]]:
-        script = Path(__file__).with_name("peer.py")
         commands = {
             "Decoding alone": decode(clip),
-            "Peer, 10 frames a second": Command(python, script, clip, 10, "OUT", cores=1, turn=1.5),
+            "Peer, 10 frames a second": Command(python, _PEER, clip, 10, "OUT", cores=1, turn=1.5),
             "bestshot": run(clip, turn=0.45),
             "bestshot on one core": run(clip, cores=1, turn=0.7),
-            "Peer, every frame": Command(python, script, clip, 0, "OUT", cores=1, turn=3.5),
-            "bestshot, every frame": run(clip, "--follow-rate", 30, "--scan-rate", 30, cores=1, turn=1.2),
         }
         limit, peer, *_ = results = measure(*commands.values())
         for name, result in zip(commands, results, strict=True):
@@ -53,8 +51,23 @@ def against_peer(work: Path, python: Path) -> None:
             yield [name, *result.cells, *ratios, *found, *quality]
 
     columns = ["", *COLUMNS, "× decoding", "× peer", "People", "Surplus", "Mean quality", "Of each person's best"]
-    for title, clip in (("Busy: 81 s, 72 people", clips.busy(work)), ("Quiet: 117 s, 24 people", clips.quiet(work))):
-        table(title, columns, rows(clip))
+    table("Busy: 242 s, 216 people", columns, rows(clips.busy(work, 9)))
+    table("Quiet: 243 s, 48 people", columns, rows(clips.quiet(work)))
+
+
+def every_frame(work: Path, python: Path) -> None:
+    clip = clips.busy(work)
+    peer, ours = results = measure(
+        Command(python, _PEER, clip, 0, "OUT", cores=1, turn=2),
+        run(clip, "--follow-rate", 30, "--scan-rate", 30, cores=1, turn=1),
+    )
+    rows = (
+        [name, *each.cells, *clips.people(each.records)]
+        for name, each in zip(("Peer", "bestshot"), results, strict=True)
+    )
+    table(
+        f"Every frame of 81 s: {ours.cpu / peer.cpu:.3f} of the peer's CPU", ["", *COLUMNS, "People", "Surplus"], rows
+    )
 
 
 def skim(work: Path, _python: Path) -> None:
@@ -122,4 +135,4 @@ def edges(work: Path, _python: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, ["work", "python"], against_peer, skim, cores, edges)
+    run_parts(__doc__, ["work", "python"], against_peer, every_frame, skim, cores, edges)

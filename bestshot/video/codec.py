@@ -23,10 +23,10 @@ class BatchedCodec:
 
     def __init__(self, context: av.VideoCodecContext, cores: int, batch: int) -> None:
         self.context, self.cores, self.batch = context, cores, batch
-        self._options, self._reorder_depth = dict(context.options), context.reorder_depth
+        self._options = dict(context.options)
         # Where H.264 is reordered, a frame thread can hand out a frame that another has yet to mark as corrupt.
         delay = cores + 1 if context.name == "h264" and context.has_b_frames else 0
-        fits = self._reorder_depth + delay <= _DEEPEST_REORDERING
+        fits = context.reorder_depth + delay <= _DEEPEST_REORDERING
         shared = cores > 1 and context.name in _ENDINGS and fits and not context.is_hwaccel
         self._held, self._delay = (cores, delay) if shared else (0, 0)
         context.reorder_depth += self._delay  # so each frame waits until every thread has moved on
@@ -43,7 +43,7 @@ class BatchedCodec:
         """A second codec for the same stream, which leaves out the deblocking."""
         context = av.CodecContext.create(self.context.name, "r")
         assert isinstance(context, av.VideoCodecContext)
-        context.extradata, context.reorder_depth = self.context.extradata, self._reorder_depth
+        context.extradata, context.reorder_depth = self.context.extradata, self.context.reorder_depth - self._delay
         context.options = self._options | {"skip_loop_filter": "all"}
         return BatchedCodec(context, cores, batch)
 
@@ -85,8 +85,8 @@ class BatchedCodec:
 
     def _looks_ahead(self, frame: av.VideoFrame) -> bool:
         """H.265's faults are errors, which come in the order of decoding, and so in time for its B-frames."""
-        reordered = self._reorder_depth and self.context.name != "hevc" and len(self._between) <= _DEEPEST_REORDERING
-        return bool(reordered and frame.pict_type == PictureType.B)
+        reordered = frame.pict_type == PictureType.B and self.context.has_b_frames and self.context.name != "hevc"
+        return reordered and len(self._between) <= _DEEPEST_REORDERING
 
     def _released(self) -> list[Decoded]:
         """A corrupt picture spoils the B-frames before it too, and FFmpeg does not mark those."""
