@@ -92,7 +92,8 @@ class Finalists:
         self._tasted.add(candidate)
 
     def _is_stranger(self, candidate: Candidate) -> bool:
-        return not candidate.verified and self._track.is_stranger(candidate.face.embedding)
+        track = self._track
+        return not candidate.verified and track.template is not None and track.is_stranger(candidate.face.embedding)
 
     def _is_wanted(self, rank: float, time: float) -> bool:
         return self._best.wants(rank, time) or self._tasted.wants(rank, time)
