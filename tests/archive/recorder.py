@@ -22,7 +22,7 @@ def street(faces):
         for index, (face, entry) in enumerate(zip(faces, ENTRIES, strict=True)):
             if 0 <= (time := number / FPS - entry) < 3.6:
                 x, y = round(20 + 130 * time), 30 + 170 * (index % 2)
-                image[y : y + 120, x : x + 96] = face
+                image[y : y + 120, x + 12 : x + 84] = face[:, 12:84]  # less the neighbours in its margins
         yield image
 
 
