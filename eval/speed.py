@@ -81,7 +81,7 @@ def skim(work: Path, _python: Path) -> None:
 def cores(work: Path, _python: Path) -> None:
     def rows() -> Iterator[list[object]]:
         for name, files in (
-            ("Two files", [clips.busy(work, 6), clips.busy(work, 6, copy=1)]),
+            ("Two files", [clips.busy(work, 2), clips.busy(work, 2, copy=1)]),
             ("Three files", [clips.busy(work, copy=number) for number in range(3)]),
             ("A short file and a long one", [clips.busy(work, 1), clips.busy(work, 6)]),
             ("One file", [clips.busy(work, 10)]),
