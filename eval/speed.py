@@ -89,9 +89,9 @@ def cores(work: Path, _python: Path) -> None:
         ):
             one, two = measure(run(*files, cores=1, turn=1.7), run(*files, cores=2, turn=1))
             same = sorted(map(str, one.records)) == sorted(map(str, two.records))
-            yield [name, f"{one.wall:.1f}", f"{two.wall:.1f}", f"{one.wall / two.wall:.2f}", "yes" if same else "no"]
+            yield [name, f"{one.wall / two.wall:.2f}", f"{one.megabytes:.0f}, {two.megabytes:.0f}", same]
 
-    table("One core against two", ["", "One core, s", "Two, s", "Speed-up", "The same shots"], rows())
+    table("One core against two", ["", "Speed-up", "Peak MB on one, and on two", "The same shots"], rows())
     memory: dict[str, list[object]] = {
         "One source, 27 s": [clips.once(work)],
         "One source, 269 s": [clips.busy(work, 10)],
