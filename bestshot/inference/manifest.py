@@ -47,7 +47,7 @@ class Weights(BaseModel, frozen=True, extra="forbid"):
     """Its name in the package, or in the folder that BESTSHOT_MODELS names."""
     sha256: str = ""
     licence: str
-    preprocessing: Preprocessing = Preprocessing(colour="grey")
+    preprocessing: Preprocessing
     thresholds: dict[str, float] = {}
     """Values on these weights' own scales, which mean nothing with others."""
     hub: Hub | None = None

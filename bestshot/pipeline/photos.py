@@ -11,7 +11,7 @@ from bestshot.config.settings import ModelSettings
 from bestshot.core.arrays import Array, Image
 from bestshot.core.pixels import as_grey
 from bestshot.pipeline.models import Models, load_models
-from bestshot.pipeline.stills import score_image
+from bestshot.pipeline.stills import score_image, subject
 from bestshot.quality.ranker import Attributes
 from bestshot.video.frame import ArrayFrame
 from bestshot.video.images import read_image
@@ -56,8 +56,9 @@ def score(image: Photo, *, cropped: bool = False, **settings: Any) -> Face | Non
 
 def embed(image: Photo, *, cropped: bool = False, **settings: Any) -> Array | None:
     """The unit embedding of the face that `score` takes. The dot product of two is their similarity."""
-    face = describe(_pixels(image), load_models(ModelSettings.checked(settings)), cropped, embedding=True)
-    return face.embedding if face else None
+    pixels, models = _pixels(image), load_models(ModelSettings.checked(settings))
+    face = subject(models, pixels, cropped)
+    return models.recogniser.embed(pixels, face.landmarks_xy[0]) if len(face) else None
 
 
 def _pixels(image: Photo) -> Image:

@@ -20,10 +20,14 @@ class ScoredFace:
     assessment: Assessment
 
 
+def subject(models: Models, image: Image, cropped: bool) -> Detections:
+    """The largest face, or none. A `cropped` image is always one face."""
+    return (cropped_face if cropped else largest_face)(models.finder, image)
+
+
 def score_image(models: Models, image: Image, cropped: bool) -> ScoredFace | None:
-    """The largest face, or None. A `cropped` image is one face, and always gets a score."""
-    face, grey = (cropped_face if cropped else largest_face)(models.finder, image), as_grey(image)
-    return ScoredFace(face, assess(models, grey, face.landmarks_xy[0], cropped)) if len(face) else None
+    face = subject(models, image, cropped)
+    return ScoredFace(face, assess(models, as_grey(image), face.landmarks_xy[0], cropped)) if len(face) else None
 
 
 def assess(models: Models, grey: Image, landmarks_xy: Array, cropped: bool) -> Assessment:
