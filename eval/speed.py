@@ -5,7 +5,6 @@
 WORK keeps the clips. `eval/peer.py` says how to make the peer's environment.
 """
 
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,14 +16,12 @@ from eval.measure import BESTSHOT, COLUMNS, Command, measure
 from eval.parts import run_parts
 from eval.tables import table
 from examples import demo
-from models import sets
 
 DECODE = """import av, sys
 with av.open(sys.argv[1]) as container:
     container.streams.video[0].cctx.thread_count = 1
     for frame in container.decode(video=0): pass"""
 _PEER = Path(__file__).with_name("peer.py")
-API = "import bestshot, sys; print([shot.quality for shot in bestshot.select(sys.argv[1])])"
 
 
 def run(*arguments: object, cores: int | None = None, turn: float = 0.5) -> Command:
@@ -118,20 +115,6 @@ def edges(work: Path, _python: Path) -> None:
     results = {name: measure(run(clip), decode(clip)) for name, clip in videos.items()}
     rows = ([name, *ours.cells, f"{limit.cpu:.2f}"] for name, (ours, limit) in results.items())
     table("bestshot run", ["Clip", *COLUMNS, "Decoding alone, CPU s"], rows)
-    images, crops = work / "images", sets.chokepoint()
-    if not images.exists():
-        images.mkdir()
-        for number in range(10_000):
-            shutil.copy(crops[number % len(crops)], images / f"{number}.jpg")
-    commands = {
-        "`--help`": (*BESTSHOT, "--help"),
-        "`score`, 1 image": (*BESTSHOT, "score", "--cropped", crops[0]),
-        "`score --cropped`, 10,000 images": (*BESTSHOT, "score", "--cropped", images),
-        "`eval` on tracks-test": (*BESTSHOT, "eval", sets.shared() / "data" / "tracks-test"),
-        "`bestshot.select()` on the busy clip": (sys.executable, "-c", API, clips.busy(work)),
-    }
-    rows = ([name, *Command(*words).alone().cells] for name, words in commands.items())
-    table("Other commands", ["", *COLUMNS], rows)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +11,13 @@ import numpy as np
 
 from bestshot.aesthetics.extractors import Extractor, Region
 from bestshot.core.arrays import Array, Image
+from bestshot.core.cores import on_every_core
 from bestshot.core.errors import OutputError, SourceError
 from bestshot.core.files import replacing
 from bestshot.core.progress import progress
 from bestshot.core.tables import read_table
 from bestshot.detection.finder import Finder
 from bestshot.detection.stills import cropped_face, largest_face
-from bestshot.inference.runtime import usable_cores
 from bestshot.video.images import read_image
 
 FEWEST = 20
@@ -87,13 +86,7 @@ def read_ratings(
             _cached(extract, image, box, region) if cache else extract(image, box, region) for extract in extractors
         ]
 
-    pool = ThreadPoolExecutor(usable_cores())
-    try:
-        results = dict(
-            zip(ratings, progress(pool.map(features, ratings), "features", "image", len(ratings)), strict=True)
-        )
-    finally:
-        pool.shutdown(cancel_futures=True)
+    results = dict(zip(progress(ratings, "features", "image"), on_every_core(features, ratings), strict=True))
     left_out += [result for result in results.values() if isinstance(result, SourceError)]
     usable = {path: result for path, result in results.items() if isinstance(result, list)}
     scores = np.array([np.mean(ratings[path]) for path in usable])

@@ -64,7 +64,7 @@ def command(
         raise click.UsageError("Give a SOURCE, or a --config file that names some.", click.get_current_context())
     stop = _stop_on_signals()
 
-    from bestshot.inference.runtime import usable_cores
+    from bestshot.core.cores import usable_cores
     from bestshot.service import summary
     from bestshot.service.run import run
     from bestshot.service.sources import gather

@@ -1,6 +1,5 @@
 """`bestshot score`"""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +30,9 @@ def command(paths: tuple[str, ...], cropped: bool, embedding: bool, as_json: boo
     A PATH is an image, or a folder that is searched recursively.
     """
     from bestshot.config.settings import Settings
+    from bestshot.core.cores import on_every_core
     from bestshot.core.errors import SourceError
     from bestshot.core.progress import progress
-    from bestshot.inference.runtime import usable_cores
     from bestshot.pipeline.models import load_models
     from bestshot.pipeline.photos import Face, describe
     from bestshot.video.images import find_images, read_image
@@ -50,17 +49,15 @@ def command(paths: tuple[str, ...], cropped: bool, embedding: bool, as_json: boo
         except SourceError as error:
             return error
 
-    with ThreadPoolExecutor(cores := usable_cores()) as pool:
-        faces = pool.map(scored, images, buffersize=4 * cores)
-        for path, face in zip(progress(images, "scoring", "image"), faces, strict=True):
-            if isinstance(face, SourceError):
-                status = fail_on([str(face)])
-                continue
-            if face is None:
-                say(f"{path}: no face found (--cropped scores it all the same)")
-            if as_json or embedding:
-                nothing = dict.fromkeys(["quality", "attributes", "box"] + ["embedding"] * embedding)
-                print_json({"path": path} | (face.record() if face else nothing))
-            elif face:
-                say(f"{face.quality:5.1f}  {_WHY.format_map(face.attributes)}  {path}", err=False)
+    for path, face in zip(progress(images, "scoring", "image"), on_every_core(scored, images), strict=True):
+        if isinstance(face, SourceError):
+            status = fail_on([str(face)])
+            continue
+        if face is None:
+            say(f"{path}: no face found (--cropped scores it all the same)")
+        if as_json or embedding:
+            nothing = dict.fromkeys(["quality", "attributes", "box"] + ["embedding"] * embedding)
+            print_json({"path": path} | (face.record() if face else nothing))
+        elif face:
+            say(f"{face.quality:5.1f}  {_WHY.format_map(face.attributes)}  {path}", err=False)
     return status

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from bestshot.core.cores import on_every_core
 from bestshot.core.errors import SourceError
 from bestshot.core.progress import progress
 from bestshot.evaluation.dataset import LabelledTrack
 from bestshot.evaluation.metrics import BEST, WORST, Estimate, Outcome, judge, summarise
 from bestshot.pipeline.models import Models
-from bestshot.pipeline.stills import ScoredFace, score_files
+from bestshot.pipeline.stills import ScoredFace, score_image
+from bestshot.video.images import read_image
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,14 @@ def evaluate(tracks: list[LabelledTrack], scores: Mapping[Path, float]) -> Evalu
 
 def score_crops(models: Models, images: list[Path]) -> dict[Path, float]:
     """A missing score would bend the figures, so an unreadable image is an error."""
-    results = list(score_files(models, progress(images, "scoring", "image"), cropped=True))
+
+    def scored(path: Path) -> ScoredFace | SourceError | None:
+        try:
+            return score_image(models, read_image(path), cropped=True)
+        except SourceError as error:
+            return error
+
+    results = list(on_every_core(scored, progress(images, "scoring", "image")))
     if failures := [result for result in results if not isinstance(result, ScoredFace)]:
         raise SourceError(f"{failures[0]}" + f"; {len(failures) - 1} more cannot be read" * (len(failures) > 1))
     return {image: r.assessment.quality for image, r in zip(images, results, strict=True) if isinstance(r, ScoredFace)}

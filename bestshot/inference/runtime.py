@@ -13,10 +13,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is impo
 import onnxruntime
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def open_session(model: Path | bytes, device: Device = "cpu") -> Any:
     """An onnxruntime session on one thread: its pools spin between calls, and the cores are for other sources."""
     if isinstance(model, Path) and not model.is_file():

@@ -1,17 +1,13 @@
 """Scores for still images."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from bestshot.core.arrays import Array, Image
-from bestshot.core.errors import SourceError
 from bestshot.core.pixels import as_grey
 from bestshot.detection.detections import Detections
 from bestshot.detection.stills import cropped_face, largest_face
 from bestshot.pipeline.models import Models
 from bestshot.quality.ranker import Assessment
-from bestshot.video.images import read_image
 
 
 @dataclass(frozen=True)
@@ -34,11 +30,3 @@ def assess(models: Models, grey: Image, landmarks_xy: Array, cropped: bool) -> A
     """With the quality that it would have as a shot."""
     (first,) = models.ranker.assess(grey, landmarks_xy[None], cropped)
     return replace(first, quality=models.quality(first, models.verifier.face(grey, landmarks_xy, False)))
-
-
-def score_files(models: Models, paths: Iterable[Path], cropped: bool) -> Iterator[ScoredFace | SourceError | None]:
-    for path in paths:
-        try:
-            yield score_image(models, read_image(path), cropped)
-        except SourceError as error:
-            yield error

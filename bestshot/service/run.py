@@ -11,10 +11,10 @@ from functools import partial
 
 from bestshot.camera.tls import Trust
 from bestshot.config.site import Site
+from bestshot.core.cores import usable_cores
 from bestshot.core.errors import OutputError
 from bestshot.core.progress import share_done
 from bestshot.delivery.sender import Receiver, Sender
-from bestshot.inference.runtime import usable_cores
 from bestshot.pipeline.models import load_models
 from bestshot.service.camera_recorder import CameraRecorder
 from bestshot.service.cores import Cores

@@ -7,6 +7,7 @@ import numpy as np
 
 from bestshot.config.settings import Settings
 from bestshot.core.arrays import Array, Image
+from bestshot.core.cores import on_every_core
 from bestshot.core.errors import SourceError
 from bestshot.core.pixels import as_grey, decoded
 from bestshot.core.progress import progress
@@ -110,20 +111,31 @@ class StoredFaces:
         return found
 
     def _embedded(self, shot_ids: Iterable[str]) -> Iterator[tuple[str, Array]]:
+        for shot_id, result in on_every_core(self._embed, self._looked_up(shot_ids)):
+            if isinstance(result, SourceError):
+                self.problems.append(str(result))
+            else:
+                yield shot_id, result
+
+    def _looked_up(self, shot_ids: Iterable[str]) -> Iterator[tuple[str, Array | StoredShot]]:
+        """Each one's embedding, or else its shot."""
         for shot_id in shot_ids:
             if member := self._store.people.member(shot_id, self._weights):
                 yield shot_id, member.vector
             elif shot_id in self._remembered:
                 yield shot_id, self._remembered[shot_id]
             elif shot := self._store.shots.get(shot_id):
-                try:
-                    yield shot_id, self._embed(shot)
-                except SourceError as error:
-                    self.problems.append(str(error))
+                yield shot_id, shot
 
-    def _embed(self, shot: StoredShot) -> Array:
-        face = read_image(self._store.folder / shot.record["face"])
-        return self._models.recogniser.embed(face, _landmarks_in_crop(shot))
+    def _embed(self, found: tuple[str, Array | StoredShot]) -> tuple[str, Array | SourceError]:
+        shot_id, shot = found
+        if not isinstance(shot, StoredShot):
+            return shot_id, shot
+        try:
+            face = read_image(self._store.folder / shot.record["face"])
+        except SourceError as error:
+            return shot_id, error
+        return shot_id, self._models.recogniser.embed(face, _landmarks_in_crop(shot))
 
 
 def _landmarks_in_crop(shot: StoredShot | EncodedShot) -> Array:
