@@ -10,7 +10,8 @@ from bestshot.core.boxes import areas, grown, intersections
 
 _TILT = (6, 22), (0, 8)
 """Degrees from upright, and what they cost. The others are read likewise."""
-_EYES_OPEN = (50, 95), (9, 0)
+_EYES_OPEN = (45, 85), (9, 0)
+"""On surveillance video, half of all eyes score below 95, and most of those are open."""
 _OUTSIDE = (0, 0.1), (0, 5)
 """The share of the face's box, with a little room for its hair, that lies beyond the frame."""
 _NEIGHBOUR = (0.1, 0.5), (0, 3)
