@@ -1,6 +1,6 @@
 """The recogniser's thresholds for the manifest, from training and tuning people alone. New weights need new ones.
 
-python -m eval.calibrate SETS WORK
+python -m eval.calibrate SETS WORK [open]
 """
 
 import sys
@@ -13,13 +13,12 @@ import cv2
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from bestshot import Settings
 from bestshot.core.arrays import Array
-from bestshot.detection.builtin import BuiltinDetector
-from bestshot.detection.finder import Finder
 from bestshot.detection.mot import read_mot
 from bestshot.detection.stills import cropped_face
 from bestshot.identity.embedding import Embedding
-from bestshot.identity.recogniser import BundledRecogniser
+from bestshot.pipeline.models import load_models
 from bestshot.video.file import VideoFile
 from eval import scenes
 from models import sets
@@ -27,21 +26,24 @@ from models.recogniser.faces import central_face
 
 Scene = dict[object, list[Embedding]]
 """Each person's faces before one camera."""
+_UNLIKE_ODDS = -2
+"""The most that two faces with a cosine of 0 may get, however poor they are."""
 
 
 class Calibration:
-    def __init__(self, folder: Path, work: Path) -> None:
-        self._sets, self._work = folder, work
-        self._finder, self._recogniser = Finder(BuiltinDetector()), BundledRecogniser()
+    def __init__(self, folder: Path, work: Path, settings: Settings) -> None:
+        self._sets, self._work, models = folder, work, load_models(settings)
+        self._finder, self._recogniser = models.finder, models.verifier
 
     def strangers(self) -> dict[str, float]:
         """By LFW's training people and by FairFace train, whichever are more alike."""
         lfw = [path for path in sets.lfw(self._sets, held_out=False) if path.stem.endswith("_0001")]
         cosines = []
         for paths, find in ((lfw, central_face), (list(sets.fairface(self._sets, "train"))[::16], cropped_face)):
-            faces = ((grey, find(self._finder, grey)) for grey in map(sets.read, paths))
+            images = (sets.read(path, self._finder.detector.colour) for path in paths)
+            faces = ((image, find(self._finder, image)) for image in images)
             vectors = np.array(
-                [self._recogniser.embed(grey, each) for grey, face in faces for each in face.landmarks_xy]
+                [self._recogniser.embed(image, each) for image, face in faces for each in face.landmarks_xy]
             )
             cosines.append(np.quantile((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)], [1 - 1e-3, 1 - 1e-5]))
         usual, rare = np.max(cosines, axis=0).tolist()
@@ -56,7 +58,8 @@ class Calibration:
             np.column_stack([cosine, quality, cosine * quality]), same, weights
         )
         names = ("odds", "odds_by_cosine", "odds_by_quality", "odds_by_both")
-        return dict(zip(names, [*model.intercept_, *model.coef_[0]], strict=True))
+        fitted = dict(zip(names, [*model.intercept_, *model.coef_[0]], strict=True))
+        return fitted | {"least_quality": max((_UNLIKE_ODDS - fitted["odds"]) / fitted["odds_by_quality"], 0)}
 
     def _walks(self) -> Iterator[Scene]:
         """ChokePoint's validation people."""
@@ -71,18 +74,18 @@ class Calibration:
         yield from walks.values()
 
     def _scenes(self) -> Iterator[Scene]:
-        for _, fps, path in scenes.scenes(self._sets, self._work, "tuning"):
-            if fps == 2:
-                truth, scene = read_mot(path.with_suffix(".txt")), defaultdict[object, list[Embedding]](list)
-                with VideoFile(path) as video:
-                    for frame, _, number in video.frames():
-                        if frame and number in truth:
-                            faces = self._finder.with_landmarks(frame.grey, truth[number][truth[number].confidence > 0])
-                            for person, landmarks in zip(
-                                faces.track if faces.track is not None else (), faces.landmarks_xy, strict=True
-                            ):
-                                scene[person].append(self._recogniser.face(frame.grey, landmarks, True).embedding)
-                yield scene
+        for _, _, path in scenes.scenes(self._sets, self._work, "tuning", rates=[2]):
+            truth, scene = read_mot(path.with_suffix(".txt")), defaultdict[object, list[Embedding]](list)
+            with VideoFile(path) as video:
+                for frame, _, number in video.frames():
+                    if frame and number in truth:
+                        image = frame.bgr() if self._finder.detector.colour else frame.grey
+                        faces = self._finder.with_landmarks(image, truth[number][truth[number].confidence > 0])
+                        for person, landmarks in zip(
+                            faces.track if faces.track is not None else (), faces.landmarks_xy, strict=True
+                        ):
+                            scene[person].append(self._recogniser.face(frame.grey, landmarks, True).embedding)
+            yield scene
 
 
 def _pairs(found: list[Scene], same: int) -> Array:
@@ -98,6 +101,7 @@ def _pairs(found: list[Scene], same: int) -> Array:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    calibration = Calibration(*map(Path, sys.argv[1:]))
+    settings = Settings.checked({"weights": sys.argv[3]} if sys.argv[3:] else {})
+    calibration = Calibration(Path(sys.argv[1]), Path(sys.argv[2]), settings)
     for name, value in (calibration.strangers() | calibration.odds()).items():
         print(f"{name} = {value:.3f}")

@@ -102,4 +102,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     chosen = bestshot.Settings.checked(dict(argument.split("=") for argument in sys.argv[1:]))
     table("crowd.mp4", ["Copy", "People of 24", "Surplus"], copies(chosen))
-    table("Shots by detector", ["Clip", "builtin", "yunet"], other_clips(chosen))
+    if chosen.weights == "default":
+        table("Shots by detector", ["Clip", "builtin", "yunet"], other_clips(chosen))

@@ -1,13 +1,13 @@
 """Made-up scenes with known truth: queues, crossings, returns and regulars, from 1 to 30 frames a second.
 
-    python -m eval.scenes SETS WORK [--half tuning|test]
+    python -m eval.scenes SETS WORK [--half tuning|test] [--weights open]
 
 The people are those of the Face Research Lab London set, whom no network saw. Each half has its own 51 people and
 scenes. The tracker's parameters are chosen on the tuning half alone.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -170,10 +170,10 @@ def write_scene(path: Path, actors: list[Actor], fps: int, pillar: bool, rng: np
     )
 
 
-def scenes(folder: Path, work: Path, half: str) -> Iterator[tuple[str, int, Path]]:
+def scenes(folder: Path, work: Path, half: str, rates: Sequence[int] = RATES) -> Iterator[tuple[str, int, Path]]:
     """The kind, the rate and the file of each scene, which is made if it is not yet there."""
     photos = sets.london(folder)
-    for (index, kind), fps, take in product(enumerate(KINDS), RATES, range(2)):
+    for (index, kind), fps, take in product(enumerate(KINDS), rates, range(2)):
         if kind == "regulars" and take:
             continue
         path = work / f"{half}-{kind}-{fps}-{take}.mp4"
@@ -186,8 +186,8 @@ def scenes(folder: Path, work: Path, half: str) -> Iterator[tuple[str, int, Path
         yield kind, fps, path
 
 
-def counts(path: Path) -> list[int]:
-    verdict, _ = measure_video(path, path.with_suffix(".txt"), Settings())
+def counts(path: Path, settings: Settings) -> list[int]:
+    verdict, _ = measure_video(path, path.with_suffix(".txt"), settings)
     return [
         len(verdict.visits),
         len(verdict.missed),
@@ -201,10 +201,13 @@ def main() -> None:
     parser.add_argument("sets", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--half", choices=HALVES, default="test")
+    parser.add_argument("--weights", default="default")
     options = parser.parse_args()
+    settings = Settings.checked({"weights": options.weights})
     cv2.setNumThreads(1)
     results = [
-        (kind, f"{fps} fps", counts(path)) for kind, fps, path in scenes(options.sets, options.work, options.half)
+        (kind, f"{fps} fps", counts(path, settings))
+        for kind, fps, path in scenes(options.sets, options.work, options.half)
     ]
     rows = [
         [name, *np.sum([numbers for *names, numbers in results if name in (*names, "All")], axis=0).tolist()]

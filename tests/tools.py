@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import numpy as np
+import onnx
 import pytest
 
 import bestshot
@@ -36,6 +37,17 @@ def copied(source, target, prepare=lambda stream: None):
                 packet.stream = stream
                 writer.mux(packet)
     return target
+
+
+def write_edge_network(path):
+    """A user's extractor of features: the strength of edges in each colour."""
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        edges (float[N, 3, H, W] image) => (float[N, 3, H, W] edges) {
+            smooth = AveragePool<kernel_shape = [5, 5], pads = [2, 2, 2, 2]>(image)
+            detail = Sub(image, smooth)
+            edges = Abs(detail)
+        }""")
+    onnx.save(model, path)
 
 
 def free_port():

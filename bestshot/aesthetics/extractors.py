@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from bestshot.aesthetics.backbones import resnet
-from bestshot.config.settings import Device
+from bestshot.config.settings import Device, WeightSet
 from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SettingsError
 from bestshot.core.pixels import crop_bounds
@@ -28,15 +28,11 @@ _BACKBONES = {
     "timm/resnet50.a1_in1k": (MANIFEST["resnet50"], [4]),
 }
 _DEFAULTS = {
-    "quality": "timm/resnet18.a1_in1k",
-    "aesthetics": "timm/resnet50.a1_in1k",
-    "attributes": "attributes-1.onnx",
+    "quality": ("timm/resnet18.a1_in1k", MANIFEST["resnet18"]),
+    "aesthetics": ("timm/resnet50.a1_in1k", MANIFEST["resnet50"]),
+    "attributes": (MANIFEST["attributes-1"].file, MANIFEST["attributes-1"]),
 }
-_PREPROCESSING = {
-    "quality": MANIFEST["resnet18"].preprocessing,
-    "aesthetics": MANIFEST["resnet50"].preprocessing,
-    "attributes": MANIFEST["attributes-1"].preprocessing,
-}
+_PREPROCESSING = {role: weights.preprocessing for role, (_, weights) in _DEFAULTS.items()}
 
 
 class Recorded(BaseModel):
@@ -49,10 +45,17 @@ class Recorded(BaseModel):
 
     @classmethod
     def of(cls, role: Role, own: Path | None = None) -> Recorded:
-        name = str(own.absolute()) if own else _DEFAULTS[role]
-        return cls(
-            role=role, name=name, sha256=_BACKBONES[name][0].sha256 if name in _BACKBONES else checksum(BUNDLED / name)
-        )
+        if own:
+            return cls(role=role, name=str(own.absolute()), sha256=checksum(own.absolute()))
+        name, weights = _DEFAULTS[role]
+        return cls(role=role, name=name, sha256=weights.sha256)
+
+    def check_terms(self, weight_set: WeightSet) -> None:
+        if weight_set == "open" and self.sha256 == MANIFEST["attributes-1"].sha256:
+            raise SettingsError(
+                "the bundled attributes network is for research only; "
+                "with the open weights, fit a scorer with an --attributes-model of your own"
+            )
 
 
 def face_region(image: Image, box_xywh: Array | None) -> Image:

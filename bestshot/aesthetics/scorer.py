@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field, PrivateAttr, ValidationError
 
 from bestshot.aesthetics.extractors import Extractor, Recorded, Region
-from bestshot.config.settings import Device
+from bestshot.config.settings import Device, WeightSet
 from bestshot.core import limits
 from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SettingsError
@@ -43,8 +43,12 @@ class Scorer(BaseModel, allow_inf_nan=False):
         with replacing(path) as temporary:
             temporary.write_text(self.model_dump_json() + "\n", "utf-8")
 
-    def for_faces(self, device: Device = "cpu") -> Callable[[Image, Array | None], float]:
+    def for_faces(
+        self, device: Device = "cpu", weight_set: WeightSet = "default"
+    ) -> Callable[[Image, Array | None], float]:
         """A function from an image and the box of a face in it to a score on the ratings' scale."""
+        for recorded in self.extractors:
+            recorded.check_terms(weight_set)
         extractors, weights = (
             [Extractor(recorded, device, self._folder) for recorded in self.extractors],
             np.array(self.weights),

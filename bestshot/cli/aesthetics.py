@@ -6,11 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bestshot.cli.common import PATH, cropped_option, fail_on, json_option, picture_file, print_json, say
+from bestshot.cli.common import (
+    PATH,
+    SettingsCommand,
+    cropped_option,
+    fail_on,
+    given,
+    json_option,
+    picture_file,
+    print_json,
+    say,
+)
 
 if TYPE_CHECKING:
     from bestshot.aesthetics.extractors import Recorded
     from bestshot.aesthetics.ratings import Portraits, Rated
+    from bestshot.config.settings import ModelSettings
 
 _REGRESSIONS = ["norm-in-norm", "smooth-l1", "ranking"]
 _faceless_option = click.option("--keep-faceless", is_flag=True, help="Use the whole image where no face is found.")
@@ -45,12 +56,18 @@ def _rating_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def _portraits(cropped: bool, keep_faceless: bool) -> Portraits:
+def _settings(weights: str | None) -> ModelSettings:
+    from bestshot.config.settings import ModelSettings
+
+    return ModelSettings.checked(given({"weights": weights}))
+
+
+def _portraits(settings: ModelSettings, cropped: bool, keep_faceless: bool) -> Portraits:
     from bestshot.aesthetics.ratings import Portraits
     from bestshot.detection.choose import load_detector
     from bestshot.detection.finder import Finder
 
-    return Portraits(Finder(load_detector()), cropped, keep_faceless)
+    return Portraits(Finder(load_detector(settings.detector_in_use)), cropped, keep_faceless)
 
 
 def _read(table: Path, options: dict[str, Any]) -> tuple[Rated, list[Recorded], int]:
@@ -62,7 +79,10 @@ def _read(table: Path, options: dict[str, Any]) -> tuple[Rated, list[Recorded], 
     for module in ("pymoo", "sklearn"):
         require(module, "aesthetics")
     recorded = [Recorded.of(role, options[f"{role}_model"]) for role in ROLES]
-    portraits = _portraits(options["cropped"], options["keep_faceless"])
+    settings = _settings(options["weights"])
+    for each in recorded:
+        each.check_terms(settings.weights)
+    portraits = _portraits(settings, options["cropped"], options["keep_faceless"])
     left_out: list[SourceError] = []
     try:
         rated = read_ratings(
@@ -78,7 +98,7 @@ def _read(table: Path, options: dict[str, Any]) -> tuple[Rated, list[Recorded], 
     return rated, recorded, int(len(left_out) > faceless)
 
 
-@command.command()
+@command.command(cls=SettingsCommand, settings=["weights"])
 @_rating_options
 @click.option("-o", "--output", type=PATH, metavar="FILE", required=True, help="The scorer to write.")
 @click.option(
@@ -113,13 +133,15 @@ def fit(ratings: Path, output: Path, fitness: str | None, **options: Any) -> int
     return status
 
 
-@command.command()
+@command.command(cls=SettingsCommand, settings=["weights"])
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--model", type=PATH, metavar="FILE", required=True, help="A scorer from bestshot aesthetics fit.")
 @cropped_option
 @_faceless_option
 @json_option
-def score(paths: tuple[str, ...], model: Path, cropped: bool, keep_faceless: bool, as_json: bool) -> int:
+def score(
+    paths: tuple[str, ...], model: Path, cropped: bool, keep_faceless: bool, as_json: bool, weights: str | None
+) -> int:
     """Score images, or folders of them, on the ratings' scale."""
     from bestshot.aesthetics.ratings import Faceless
     from bestshot.aesthetics.scorer import Scorer
@@ -127,7 +149,9 @@ def score(paths: tuple[str, ...], model: Path, cropped: bool, keep_faceless: boo
     from bestshot.core.progress import progress
     from bestshot.video.images import find_images
 
-    taste, portraits = Scorer.load(model).for_faces(), _portraits(cropped, keep_faceless)
+    settings = _settings(weights)
+    taste = Scorer.load(model).for_faces(weight_set=settings.weights)
+    portraits = _portraits(settings, cropped, keep_faceless)
     problems: list[str] = []
     images = find_images(paths, problems)
     status = fail_on(problems)
@@ -147,7 +171,7 @@ def score(paths: tuple[str, ...], model: Path, cropped: bool, keep_faceless: boo
     return status
 
 
-@command.command("eval")
+@command.command("eval", cls=SettingsCommand, settings=["weights"])
 @_rating_options
 @json_option
 @click.option("--fitness", type=click.Choice([*_REGRESSIONS, "all"]), default="norm-in-norm", show_default=True)

@@ -14,8 +14,9 @@ from bestshot.config.addresses import redact
 from bestshot.core.errors import OutputError
 
 PATH = click.Path(path_type=Path)
-NETWORK_SETTINGS = ("detector", "detector_model", "model", "device")
-PEOPLE_SETTINGS = ("recogniser", "false_match_rate", "same_person", "detector", "detector_model", "device")
+FINDING_SETTINGS = ("weights", "detector", "detector_model", "device")
+NETWORK_SETTINGS = (*FINDING_SETTINGS, "model")
+PEOPLE_SETTINGS = ("recogniser", "false_match_rate", "same_person", *FINDING_SETTINGS)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON Lines on stdout.")
 substream_option = click.option(
     "--substream", metavar="URL", help="The camera's small stream, to watch while it is idle."

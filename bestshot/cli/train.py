@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from bestshot.cli.common import PATH, SettingsCommand, cropped_option, given, say
+from bestshot.cli.common import FINDING_SETTINGS, PATH, SettingsCommand, cropped_option, given, say
 
 
-@click.command("train", cls=SettingsCommand, settings=("detector", "detector_model", "device"))
+@click.command("train", cls=SettingsCommand, settings=FINDING_SETTINGS)
 @click.option("--pairs", type=PATH, metavar="CSV", help="Face crops in pairs: better,worse.")
 @click.option("--tracks", type=PATH, metavar="DIR", help="A track data set or its zip, as bestshot eval reads.")
 @click.option("--identities", type=PATH, metavar="DIR", help="A folder of images for each person; needs --recogniser.")
@@ -51,7 +51,7 @@ def command(
     from bestshot.core.errors import require
     from bestshot.core.files import check_writable
     from bestshot.identity.recogniser import ArcFace
-    from bestshot.inference.manifest import MANIFEST
+    from bestshot.inference.manifest import bundled
     from bestshot.quality.ranker import Ranker
 
     settings = Settings.checked(given(flags))
@@ -64,7 +64,7 @@ def command(
     from bestshot.training.loop import torch_device
 
     torch_device(settings.device)
-    Ranker(start)
+    Ranker(start, weight_set=settings.weights)
     check_writable(output)
     # Faces are prepared on the CPU, so that training on a GPU needs only PyTorch to have one.
     collector = Collector(settings.changed({"device": "cpu"}), ArcFace(recogniser) if recogniser else None, seed)
@@ -77,6 +77,6 @@ def command(
     if from_scratch:
         plan = Plan(steps or 10_000, seed, settings.device, head_start=True)
     else:
-        plan = Plan(steps or 600, seed, settings.device, start or MANIFEST["ranker"].path())
+        plan = Plan(steps or 600, seed, settings.device, start or bundled("ranker", settings.weights).path())
     train(faces, plan, output)
     say(f"Wrote {output}. Use it with: bestshot run --model {output} SOURCE", err=False)

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from bestshot.config.section import Section
 
 Device = Literal["cpu", "cuda"]
+WeightSet = Literal["default", "open"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Polygon = Annotated[list[tuple[Fraction, Fraction]], Field(min_length=3, max_length=1000)]
 
@@ -27,8 +28,10 @@ class Zones(Section):
 class ModelSettings(Section):
     """Which networks run, and where."""
 
+    weights: WeightSet = "default"
+    """The bundled networks. The default ones were trained on research-only data, and the open ones were not."""
     detector: Literal["builtin", "yunet", "scrfd"] = "builtin"
-    """The face detector."""
+    """The face detector. The open weights go with yunet."""
     detector_model: Path | None = None
     """Another ONNX file for that detector."""
     model: Path | None = None
@@ -41,6 +44,16 @@ class ModelSettings(Section):
     """A folder with a sub-folder of photos for each name. Shots of those people get their names."""
     device: Device = "cpu"
     """Where networks run and video is decoded."""
+
+    @property
+    def detector_in_use(self) -> str:
+        return "yunet" if self.weights == "open" else self.detector
+
+    @model_validator(mode="after")
+    def _detector_is_open(self) -> Self:
+        if "detector" in self.model_fields_set and self.detector != self.detector_in_use:
+            raise ValueError(f"detector {self.detector} is for research only, so it cannot go with the open weights")
+        return self
 
 
 class SearchSettings(Section):

@@ -24,7 +24,8 @@ class Embedding:
 
     def odds(self, other: Embedding) -> float:
         """The log odds that the two show one person, within a few seconds. The poorer face sets how much they say."""
-        cosine, quality, fitted = float(self.vector @ other.vector), min(self.quality, other.quality), self.calibration
+        cosine, fitted = float(self.vector @ other.vector), self.calibration
+        quality = max(min(self.quality, other.quality), fitted["least_quality"])
         slope = fitted["odds_by_cosine"] + fitted["odds_by_both"] * quality
         return fitted["odds"] + fitted["odds_by_quality"] * quality + slope * cosine
 

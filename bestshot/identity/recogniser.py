@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bestshot.config.settings import Device
+from bestshot.config.settings import Device, WeightSet
 from bestshot.core.align import SIDE, TEMPLATE, alignment, warp
 from bestshot.core.arrays import Array, Image, unit
 from bestshot.core.errors import SettingsError
 from bestshot.core.pixels import as_bgr, as_grey, full_range
 from bestshot.identity.embedding import Embedding, Face
-from bestshot.inference.manifest import MANIFEST, Weights
+from bestshot.inference.manifest import MANIFEST, Weights, bundled
 from bestshot.inference.runtime import Network
 
 
@@ -29,8 +29,8 @@ class Recogniser(ABC):
 
 
 class BundledRecogniser(Recogniser):
-    def __init__(self, device: Device = "cpu") -> None:
-        self.weights = MANIFEST["recogniser"]
+    def __init__(self, device: Device = "cpu", weight_set: WeightSet = "default") -> None:
+        self.weights = bundled("recogniser", weight_set)
         self._network = Network(self.weights.path(), device)
 
     def embed(self, image: Image, landmarks_xy: Array) -> Array:

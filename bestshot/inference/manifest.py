@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
+from bestshot.config.settings import WeightSet
 from bestshot.core.arrays import Array
 from bestshot.core.errors import SettingsError, require
 from bestshot.core.files import sha256
@@ -79,6 +80,11 @@ class Weights(BaseModel, frozen=True, extra="forbid"):
 MANIFEST = {
     name: Weights(**entry) for name, entry in tomllib.loads((BUNDLED / "manifest.toml").read_text("utf-8")).items()
 }
+
+
+def bundled(name: str, weight_set: WeightSet) -> Weights:
+    """A ranker or the recogniser of one set."""
+    return MANIFEST[name if weight_set == "default" else f"open-{name}"]
 
 
 def label_of(model: Path) -> str:

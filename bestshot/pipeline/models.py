@@ -30,7 +30,7 @@ class Models:
     finder: Finder
     ranker: Ranker
     opinion: SecondOpinion | None
-    """None with a ranker of the user's own, which decides alone."""
+    """It is fitted to the default ranker and recogniser, so it is None with any other."""
     eyes: Eyes
     taste: Taste | None
     verifier: BundledRecogniser
@@ -50,6 +50,7 @@ class Models:
 
 def load_models(settings: ModelSettings) -> Models:
     chosen = {name: getattr(settings, name) for name in ModelSettings.model_fields}
+    chosen["detector"] = settings.detector_in_use
     paths = [path for path in chosen.values() if isinstance(path, Path)]
     # A photo that is added or removed changes its folder's time.
     paths += settings.known.glob("*") if settings.known else []
@@ -67,9 +68,11 @@ def grouping_for(settings: Settings) -> Grouping | None:
 @lru_cache(maxsize=8)
 def _load(settings: ModelSettings, _versions: tuple[int, ...]) -> Models:
     finder = Finder(load_detector(settings.detector, settings.detector_model, settings.device))
-    ranker, verifier, taste = Ranker(settings.model, settings.device), BundledRecogniser(settings.device), None
+    ranker, taste = Ranker(settings.model, settings.device, settings.weights), None
+    verifier = BundledRecogniser(settings.device, settings.weights)
     recogniser = ArcFace(settings.recogniser, settings.device) if settings.recogniser else verifier
-    opinion, eyes = None if settings.model else SecondOpinion(), Eyes(settings.device)
+    opinion = None if settings.model or settings.weights == "open" else SecondOpinion()
+    eyes = Eyes(settings.device)
     weights = {
         "detector": finder.detector.weights.label,
         "ranker": ranker.weights.label,
@@ -83,7 +86,7 @@ def _load(settings: ModelSettings, _versions: tuple[int, ...]) -> Models:
     if settings.rank_by:
         from bestshot.aesthetics.scorer import Scorer
 
-        taste = Scorer.load(settings.rank_by).for_faces(settings.device)
+        taste = Scorer.load(settings.rank_by).for_faces(settings.device, settings.weights)
         weights["taste"] = label_of(settings.rank_by)
     known = KnownPeople(settings.known, finder, recogniser) if settings.known else None
     return Models(finder, ranker, opinion, eyes, taste, verifier, recogniser, known, weights)

@@ -6,12 +6,12 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from bestshot.config.settings import Device
+from bestshot.config.settings import Device, WeightSet
 from bestshot.core.align import alignment, warp
 from bestshot.core.arrays import Array, Image
 from bestshot.core.errors import SettingsError
 from bestshot.core.pixels import full_range
-from bestshot.inference.manifest import MANIFEST
+from bestshot.inference.manifest import MANIFEST, bundled
 from bestshot.inference.runtime import Network
 from bestshot.quality import regions
 
@@ -80,8 +80,9 @@ def network_input(grey: Image, matrix: Array, cropped: bool = False) -> Image:
 
 
 class Ranker:
-    def __init__(self, model: Path | None = None, device: Device = "cpu") -> None:
-        path, self.weights = MANIFEST["ranker-int8" if device == "cpu" and not model else "ranker"].resolve(model)
+    def __init__(self, model: Path | None = None, device: Device = "cpu", weight_set: WeightSet = "default") -> None:
+        name = "ranker-int8" if device == "cpu" and not model else "ranker"
+        path, self.weights = bundled(name, weight_set).resolve(model)
         self.network = Network(path, device)
         if self.network.metadata.get("bestshot.kind") != "ranker":
             raise SettingsError(f"{model}: not a ranker; bestshot train makes one")

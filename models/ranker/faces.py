@@ -1,6 +1,8 @@
 """Cut, augment and model-label the ranker's training faces, one file for each set. Run `models.annotate` first.
 
-python -m models.ranker.faces SETS WORK
+    python -m models.ranker.faces SETS WORK [SET...]
+
+The open ranker needs only the set `fairface`, and no annotations.
 """
 
 import sys
@@ -101,12 +103,12 @@ def label(name: str, people: Iterable[Subject], covers: Sequence[Cutout]) -> dic
     return {key: np.array([each[key] for each in rows]) for key in rows[0]} | {"notes": np.array(notes, _NOTES)}
 
 
-def main(folder: Path, work: Path) -> None:
+def main(folder: Path, work: Path, names: Sequence[str]) -> None:
     cv2.setNumThreads(1)
     annotated = annotate.load(work)
     covers = cutouts(annotated, np.random.default_rng(0))
-    (work / "ranker").mkdir(exist_ok=True)
-    for name in progress(list(AUGMENTATIONS), "labelling", "set"):
+    (work / "ranker").mkdir(parents=True, exist_ok=True)
+    for name in progress(names or list(AUGMENTATIONS), "labelling", "set"):
         if not (path := work / "ranker" / f"{name}.npz").exists():
             people = false_alarms(annotated) if name == "other" else subjects(name, folder, annotated)
             # The open ranker learns from FairFace, so nothing research-only may cover its faces.
@@ -116,4 +118,4 @@ def main(folder: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])

@@ -1,11 +1,13 @@
-"""Train the shipped ranker from a random start. Run `models.ranker.faces` first.
+"""Train a shipped ranker from a random start. Run `models.ranker.faces` first.
 
 python -m models.ranker.train WORK bestshot/weights/ranker.onnx
+python -m models.ranker.train WORK bestshot/weights/open-ranker.onnx --open
 """
 
 from pathlib import Path
 
 import numpy as np
+from models.ranker.open_targets import with_open_targets
 
 from bestshot.training.faceset import FaceSet
 from bestshot.training.fit import Plan, fit, outputs
@@ -23,15 +25,21 @@ def write_quantised(model: Path, faces: FaceSet) -> None:
 
 
 def main() -> None:
-    options = recipe.start(__doc__, steps=27_000)
-    faces, utility = with_targets(load(options.work, SHARES))
+    parser = recipe.parser(__doc__, steps=27_000)
+    parser.add_argument("--open", action="store_true", help="learn from FairFace alone")
+    options = parser.parse_args()
+    if options.open:
+        faces, utility = with_open_targets(load(options.work, ["fairface"])), None
+    else:
+        faces, utility = with_targets(load(options.work, SHARES))
     plan = Plan(options.steps, device=options.device, head_start=True)
-    network = fit(faces, plan, options.work / f"ranker-{options.steps}.npz")
-    rows = np.isfinite(utility)
-    print(
-        "validation:", validate(outputs(network, faces.pixels[rows], "scores")[:, 0], utility[rows], faces.group[rows])
-    )
-    export(network, options.output, face=True, appearance=True)
+    network = fit(faces, plan, options.work / f"{options.output.stem}-{options.steps}.npz")
+    if utility is not None:
+        rows = np.isfinite(utility)
+        scores = outputs(network, faces.pixels[rows], "scores")[:, 0]
+        print("validation:", validate(scores, utility[rows], faces.group[rows]))
+    # FairFace has too few profiles to teach what is no face, and a mistake there would lose a person.
+    export(network, options.output, face=not options.open, appearance=True)
     write_quantised(options.output, faces)
 
 

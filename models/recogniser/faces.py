@@ -41,7 +41,7 @@ def scenes(finder: Finder, paths: Iterable[Path], side: int) -> Iterator[Face]:
 def central_face(finder: Finder, grey: Image) -> Detections:
     """A portrait's subject, or none."""
     faces = found(finder, grey, 160)
-    return faces[np.linalg.norm(centres(faces.box_xywh) - np.array(grey.shape[::-1]) / 2, axis=1).argsort()[:1]]
+    return faces[np.linalg.norm(centres(faces.box_xywh) - np.array(grey.shape[1::-1]) / 2, axis=1).argsort()[:1]]
 
 
 def portraits(finder: Finder, paths: Iterable[Path]) -> Iterator[Face]:

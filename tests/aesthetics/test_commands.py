@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-import onnx
 import pytest
 from joblib import parallel_config
 
@@ -13,6 +12,7 @@ from bestshot.aesthetics import genetic
 from bestshot.aesthetics.extractors import ROLES, Extractor, Recorded
 from bestshot.training import degrade
 from examples import demo
+from tests.tools import write_edge_network
 
 
 @pytest.fixture
@@ -29,14 +29,7 @@ def rated(tmp_path, portraits, monkeypatch):
 
 @pytest.fixture
 def own_extractors(tmp_path):
-    """Flags for a user's network: the strength of edges in each colour."""
-    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
-        edges (float[N, 3, H, W] image) => (float[N, 3, H, W] edges) {
-            smooth = AveragePool<kernel_shape = [5, 5], pads = [2, 2, 2, 2]>(image)
-            detail = Sub(image, smooth)
-            edges = Abs(detail)
-        }""")
-    onnx.save(model, tmp_path / "edges.onnx")
+    write_edge_network(tmp_path / "edges.onnx")
     return ("--quality-model", tmp_path / "edges.onnx", "--aesthetics-model", tmp_path / "edges.onnx")
 
 

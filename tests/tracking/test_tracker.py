@@ -10,7 +10,7 @@ from bestshot.tracking.observation import Observation
 from bestshot.tracking.parameters import Parameters
 
 APPEARANCES = np.eye(8)
-CALIBRATION = {"odds": -6, "odds_by_cosine": 12, "odds_by_quality": 0, "odds_by_both": 0}
+CALIBRATION = {"odds": -6, "odds_by_cosine": 12, "odds_by_quality": 0, "odds_by_both": 0, "least_quality": 0}
 
 
 def observation(x, y=100, person=0, confident=True):
