@@ -29,7 +29,7 @@ def occluder(canvas: Image, cutouts: Sequence[Cutout], rng: np.random.Generator)
 
 def _cloth(canvas: Image, level: float, contrast: float, rng: np.random.Generator) -> Image:
     folds = rng.normal(level, contrast, rng.integers(3, 20, 2).tolist()).clip(0, 255).astype(np.uint8)
-    return cv2.resize(folds, canvas.shape, interpolation=cv2.INTER_CUBIC)
+    return np.asarray(cv2.resize(folds, canvas.shape, interpolation=cv2.INTER_CUBIC))
 
 
 def _point(canvas: Image, x: float, y: float) -> tuple[int, int]:

@@ -59,7 +59,7 @@ def main(folder: Path, work: Path) -> None:
             if width < 11 * _ZOOM:  # the far eye of a turned head, which the mesh only guesses
                 continue
             patch = warp(as_grey(colour), matrix, _ZOOM * CANVAS, (corner[0], corner[1], CANVAS), extend=True)
-            share = rng.choice([rng.uniform(0, 0.9), rng.uniform(0.9, 1.15)])
+            share = float(rng.choice([rng.uniform(0, 0.9), rng.uniform(0.9, 1.15)]))
             for image, left in ((patch, 1), (lowered(patch, upper, lower, share), 1 - share)):
                 patches.append(cv2.resize(image, (CANVAS, CANVAS), interpolation=cv2.INTER_AREA))
                 shares.append(left)

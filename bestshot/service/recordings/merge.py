@@ -230,7 +230,7 @@ def _length(record: Record) -> float:
 def _thinned(path: Array) -> Array:
     first, last = path[0, 0], path[-1, 0]
     times = np.concatenate([np.linspace(first, last, 8), first + _NEAR_THE_ENDS, last - _NEAR_THE_ENDS])
-    return path[np.unique(path[:, 0].searchsorted(times).clip(0, len(path) - 1))]
+    return np.asarray(path[np.unique(path[:, 0].searchsorted(times).clip(0, len(path) - 1))])
 
 
 def _renamed(shot: EncodedShot, name: str) -> EncodedShot:
