@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 
 import click
 
@@ -31,6 +32,7 @@ def main() -> None:
     logger.addHandler(_Log())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of odd EXIF, and of sizes that are within our own limit
     if sys.argv[1:2] not in (["train"], ["aesthetics"]):
         # Idle pools spin, and our matrices and images are too small to gain from them.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

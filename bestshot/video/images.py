@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -38,7 +37,7 @@ def read_image(path: Path, content: bytes | None = None) -> Image:
     """
     file = path if content is None else io.BytesIO(content)
     try:
-        with warnings.catch_warnings(action="ignore"), Pillow.open(file, formats=_FORMATS) as image:
+        with Pillow.open(file, formats=_FORMATS) as image:
             if image.width * image.height > limits.IMAGE_PIXELS:
                 raise Pillow.DecompressionBombError
             ImageOps.exif_transpose(image, in_place=True)

@@ -1,8 +1,12 @@
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from bestshot.video.images import read_image
 from examples import demo
 
 
@@ -42,3 +46,12 @@ def test_only_cropped_images_always_get_a_score(cli, tmp_path):
 def test_an_image_past_the_limit_is_refused(cli, tmp_path):
     Image.new("1", (12000, 12000)).save(tmp_path / "huge.png")
     assert "larger than the limit" in cli("score", tmp_path / "huge.png").err
+
+
+def test_scoring_on_many_threads_silences_no_later_warning(portraits, tmp_path):
+    """Warnings are how `select` tells of people who got no shot."""
+    cv2.imwrite(str(photo := tmp_path / "photo.png"), cv2.resize(portraits[0], (900, 900)))
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(read_image, [photo] * 40))
+    assert warnings.filters == before
