@@ -77,11 +77,8 @@ def read_ratings(
     for extractor in extractors:
         _ = extractor.network  # once, before the threads; and a download is announced before the work
 
-    def features(path: Path) -> list[Array] | SourceError:
-        try:
-            image, box = portraits.read(path)
-        except SourceError as error:
-            return error
+    def features(path: Path) -> list[Array]:
+        image, box = portraits.read(path)
         return [
             _cached(extract, image, box, region) if cache else extract(image, box, region) for extract in extractors
         ]

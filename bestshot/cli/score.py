@@ -43,11 +43,8 @@ def command(paths: tuple[str, ...], cropped: bool, embedding: bool, as_json: boo
     images = find_images(paths, problems)
     status = fail_on(problems)
 
-    def scored(path: str) -> Face | SourceError | None:
-        try:
-            return describe(read_image(Path(path)), models, cropped, embedding)
-        except SourceError as error:
-            return error
+    def scored(path: str) -> Face | None:
+        return describe(read_image(Path(path)), models, cropped, embedding)
 
     for path, face in zip(progress(images, "scoring", "image"), on_every_core(scored, images), strict=True):
         if isinstance(face, SourceError):

@@ -49,11 +49,8 @@ def evaluate(tracks: list[LabelledTrack], scores: Mapping[Path, float]) -> Evalu
 def score_crops(models: Models, images: list[Path]) -> dict[Path, float]:
     """A missing score would bend the figures, so an unreadable image is an error."""
 
-    def scored(path: Path) -> ScoredFace | SourceError | None:
-        try:
-            return score_image(models, read_image(path), cropped=True)
-        except SourceError as error:
-            return error
+    def scored(path: Path) -> ScoredFace | None:
+        return score_image(models, read_image(path), cropped=True)
 
     results = list(on_every_core(scored, progress(images, "scoring", "image")))
     if failures := [result for result in results if not isinstance(result, ScoredFace)]:

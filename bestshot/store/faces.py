@@ -111,11 +111,11 @@ class StoredFaces:
         return found
 
     def _embedded(self, shot_ids: Iterable[str]) -> Iterator[tuple[str, Array]]:
-        for shot_id, result in on_every_core(self._embed, self._looked_up(shot_ids)):
+        for result in on_every_core(self._embed, self._looked_up(shot_ids)):
             if isinstance(result, SourceError):
                 self.problems.append(str(result))
             else:
-                yield shot_id, result
+                yield result
 
     def _looked_up(self, shot_ids: Iterable[str]) -> Iterator[tuple[str, Array | StoredShot]]:
         """Each one's embedding, or else its shot."""
@@ -127,14 +127,11 @@ class StoredFaces:
             elif shot := self._store.shots.get(shot_id):
                 yield shot_id, shot
 
-    def _embed(self, found: tuple[str, Array | StoredShot]) -> tuple[str, Array | SourceError]:
+    def _embed(self, found: tuple[str, Array | StoredShot]) -> tuple[str, Array]:
         shot_id, shot = found
         if not isinstance(shot, StoredShot):
             return shot_id, shot
-        try:
-            face = read_image(self._store.folder / shot.record["face"])
-        except SourceError as error:
-            return shot_id, error
+        face = read_image(self._store.folder / shot.record["face"])
         return shot_id, self._models.recogniser.embed(face, _landmarks_in_crop(shot))
 
 

@@ -8,7 +8,7 @@ from bestshot.core.arrays import Array
 from bestshot.training.faceset import FaceSet
 from models.ranker import critic
 from models.ranker.faces import Labelled
-from models.ranker.targets import CRITIC_SHARE
+from models.ranker.targets import CRITIC_SHARE, likeness_to_original
 
 _COSINE_BY_LIGHTQNET = 1.35
 """It puts a good portrait at about 0.8, as a recogniser's cosine to the person's other photos would."""
@@ -20,7 +20,7 @@ def with_open_targets(labelled: Labelled) -> FaceSet:
     faces, notes = labelled.faces, labelled.notes
     yaw, pitch, _ = np.radians(faces.pose).T
     worth = _COSINE_BY_LIGHTQNET * notes["lightqnet"] * np.sqrt((np.cos(yaw) * np.cos(pitch)).clip(0))
-    likeness = np.einsum("ij,ij->i", faces.embedding, faces.embedding[notes["original"]], dtype=np.float32)
+    likeness = likeness_to_original(labelled)
     estimate, weight = worth[notes["original"]] * likeness, np.where(faces.original, 1.5, 1.0)
     columns = critic.evidence(labelled.activity, notes["lightqnet"], faces.pose)
     target = (1 - CRITIC_SHARE) * estimate + CRITIC_SHARE * critic.predict(columns, estimate, weight, faces.group)

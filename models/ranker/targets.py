@@ -37,7 +37,7 @@ def with_targets(labelled: Labelled) -> tuple[FaceSet, Array]:
 
     # A person with one photo has no reference. The original's utility is then the critic's guess, and an augmented
     # copy keeps the share of it that other people's copies keep at the same likeness to their originals.
-    likeness = np.einsum("ij,ij->i", faces.embedding, faces.embedding[original], dtype=np.float32)
+    likeness = likeness_to_original(labelled)
     known = (utility[original] > 0.3) & ~notes["validation"]
     kept = IsotonicRegression(out_of_bounds="clip").fit(likeness[known], utility[known] / utility[original][known])
     measured = np.where(np.isfinite(utility), utility, opinion[original] * kept.predict(likeness))
@@ -52,6 +52,12 @@ def with_targets(labelled: Labelled) -> tuple[FaceSet, Array]:
         recognisable=is_face & ~np.isin(notes["set"], ["chokepoint", "pointing04", "yaleb"]) & (likeness > 0.35),
     )
     return faces, np.where(notes["validation"], utility, np.nan)
+
+
+def likeness_to_original(labelled: Labelled) -> Array:
+    """Each face's cosine to the photo that it was made from, by the teacher."""
+    embedding = labelled.faces.embedding
+    return np.asarray(np.einsum("ij,ij->i", embedding, embedding[labelled.notes["original"]], dtype=np.float32))
 
 
 def stress(labelled: Labelled) -> Array:

@@ -7,7 +7,6 @@ python -m models.ranker.train WORK bestshot/weights/open-ranker.onnx --open
 from pathlib import Path
 
 import numpy as np
-from models.ranker.open_targets import with_open_targets
 
 from bestshot.training.faceset import FaceSet
 from bestshot.training.fit import Plan, fit, outputs
@@ -15,6 +14,7 @@ from bestshot.training.network import export
 from models import recipe
 from models.quantise import quantise
 from models.ranker.faces import load
+from models.ranker.open_targets import with_open_targets
 from models.ranker.targets import SHARES, validate, with_targets
 
 
